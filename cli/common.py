@@ -1,0 +1,103 @@
+"""What every command shares: finding the memory, and printing users' text as text."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import re
+import sys
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+    from memdir import Memory
+
+PARTLY_DONE = 3
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing but errors.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Part = str | tuple[str, str]
+"""Text, or text and a rich style."""
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def directory(ctx: typer.Context) -> Path | None:
+    """The folder given with `-C`, if any."""
+    given: Path | None = ctx.find_root().obj
+    return given
+
+
+def open_memory(ctx: typer.Context, *, quiet: bool = False) -> Memory:
+    """Open the memory that this command is for, reporting its progress on stderr."""
+    from memdir import Memory
+    from memdir.store.locate import locate
+
+    from .progress import ConsoleProgress
+
+    progress = ConsoleProgress(quiet=quiet)
+    ctx.call_on_close(progress.close)
+    return Memory(locate(directory(ctx)), progress=progress)
+
+
+def printable(text: str) -> str:
+    """Show control characters as escapes, so that they cannot drive the terminal."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(*parts: Part, err: bool = False) -> None:
+    """Print one line. Nothing in it is read as markup."""
+    stream = sys.stderr if err else sys.stdout
+    texts = [(printable(part), "") if isinstance(part, str) else (printable(part[0]), part[1]) for part in parts]
+    if stream.isatty():
+        from rich.text import Text
+
+        console(err).print(Text.assemble(*texts), soft_wrap=True)
+    else:
+        print("".join(text for text, _ in texts), file=stream)
+
+
+def draw(renderable: RenderableType) -> None:
+    """Print a rich table or panel. Pass users' text to it as `Text(printable(...))`."""
+    console(False).print(renderable)
+
+
+@cache
+def console(err: bool) -> Console:
+    from rich.console import Console
+
+    return Console(stderr=err, markup=False, highlight=False, emoji=False)
+
+
+def emit(value: object) -> None:
+    """Print the one JSON object of `--json`. Dataclasses, times and paths may stand anywhere in it."""
+    print(json.dumps(value, default=_jsonable))
+
+
+def _jsonable(value: object) -> object:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, datetime):
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, Path):
+        return str(value)
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def confirm(question: str, *, yes: bool, default: bool = False) -> bool:
+    """Ask on stderr. With nobody there to ask, only `--yes` is a yes."""
+    return yes or (sys.stdin.isatty() and typer.confirm(question, default=default, err=True))
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def day(time: datetime | None) -> str:
+    return f"{time:%Y-%m-%d}" if time else "undated"

@@ -1,0 +1,25 @@
+"""The entry point. A hook is dispatched before typer is imported, which alone would cost it six Python starts."""
+
+import sys
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    directory, rest = _split_directory(arguments)
+    if rest[:1] == ["hook"] and "--help" not in rest:
+        from .hooks.entry import run_hook
+
+        return run_hook(directory, rest[1:])
+    from .app import run
+
+    return run(arguments, rest[0] if rest else None)
+
+
+def _split_directory(arguments: list[str]) -> tuple[str | None, list[str]]:
+    first = arguments[0] if arguments else ""
+    if first in ("-C", "--directory") and len(arguments) > 1:
+        return arguments[1], arguments[2:]
+    for prefix in ("--directory=", "-C"):
+        if first.startswith(prefix):
+            return first.removeprefix(prefix), arguments[1:]
+    return None, arguments

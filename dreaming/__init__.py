@@ -1,0 +1,1 @@
+"""Between sessions: replay the transcripts to check, merge, mend and learn."""

@@ -1,0 +1,1 @@
+"""The one judging interface, and its back ends."""

@@ -1,0 +1,46 @@
+"""What the passes of one dream share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from memdir.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from dreaming.judges.base import Judge
+    from memdir import Memory
+    from memdir.models.budget import Budget
+    from memdir.models.large import LargeModel
+    from memdir.notes.notebook import Notebook
+    from memdir.types import Event
+
+
+@dataclass
+class Dream:
+    """A pass is a function from this to an iterator of changes.
+
+    Each change that a pass yields is checked and, unless it is refused or becomes a proposal, staged in `notes`
+    before the pass resumes. So build each change from `notes` as they are at that moment.
+    """
+
+    id: str
+    now: datetime
+    memory: Memory
+    notes: Notebook
+    judge: Judge
+    budget: Budget
+    model: LargeModel | None = None
+    progress: Progress = SILENT
+    dry_run: bool = False
+    """If set, a pass writes nothing outside the cache, and nothing there that a real dream would trust."""
+    events: list[Event] = field(default_factory=list)
+    """Bookkeeping, committed once at the end. It is dropped for a pass that lost a change to another writer."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """Work done, for the report: `claims checked`, `turns replayed`."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Why things were passed over, for the report."""
+    unfinished: bool = False
+    """Set by a pass that leaves work for the next dream."""

@@ -1,0 +1,112 @@
+"""The memory as one object: a thin front for the store, the notes, the transcripts and the index."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memdir.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from memdir.models.embedded import EmbeddedModels
+    from memdir.notes.notebook import Notebook
+    from memdir.search.context import Context
+    from memdir.search.index import Index
+    from memdir.search.ranking import Hit
+    from memdir.store.ledger import Ledger
+    from memdir.store.settings import Settings
+    from memdir.store.store import Store
+    from memdir.transcripts.archive import Archive
+    from memdir.transcripts.capture import CaptureReport
+
+
+class Memory:
+    """An existing memory. `Memory.init` makes one. Each part is imported and opened when it is first used."""
+
+    def __init__(self, path: str | os.PathLike[str], *, progress: Progress = SILENT) -> None:
+        from memdir.store.settings import Settings
+
+        self.root = Path(path).expanduser().resolve()
+        self.progress = progress
+        self.settings: Settings = Settings.load(self.root, progress)
+
+    def __repr__(self) -> str:
+        return f"Memory({str(self.root)!r})"
+
+    @classmethod
+    def init(cls, path: str | os.PathLike[str], *, source: str | os.PathLike[str] | None = None) -> Memory:
+        """Make a new memory, adopt a folder of Markdown in place, or fill a new memory from the folder `source`."""
+        from memdir.adopt import init
+
+        init(Path(path), source=Path(source) if source else None)
+        return cls(path)
+
+    def add(self, text: str, **fields: Any) -> str:
+        """Write a note and return its path."""
+        from memdir.notes.adding import add
+
+        return add(self, text, **fields)
+
+    def capture(self, *sources: str | os.PathLike[str], **options: Any) -> CaptureReport:
+        """Store the transcripts and documents in these files and folders."""
+        from memdir.transcripts.capture import capture
+
+        return capture(self, [Path(source) for source in sources], **options)
+
+    def search(self, query: str, limit: int = 10, deep: bool = False, **filters: Any) -> list[Hit]:
+        """Rank claims, turns and passages together, best first."""
+        from memdir.search.ranking import search
+
+        return search(self, query, limit=limit, deep=deep, **filters)
+
+    def context(self, query: str, budget: int, **options: Any) -> Context:
+        """Gather what bears on `query`, with citations, in at most `budget` tokens."""
+        from memdir.search.context import context
+
+        return context(self, query, budget=budget, **options)
+
+    def notes(self) -> Notebook:
+        """The notes and `MEMORY.md` as they are now."""
+        from memdir.notes.notebook import Notebook
+
+        return Notebook(self.root, self.progress)
+
+    @property
+    def cache(self) -> Path:
+        """A folder for whatever can be rebuilt. It may be deleted at any time."""
+        folder = self.root / ".cache"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    @cached_property
+    def store(self) -> Store:
+        from memdir.notes.dates import date_claims
+        from memdir.store.store import Store
+
+        return Store(self.root, self.settings, self.progress, annotate=lambda change: date_claims(self, change))
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        from memdir.store.ledger import Ledger
+
+        return Ledger(self.root, self.progress)
+
+    @cached_property
+    def transcripts(self) -> Archive:
+        from memdir.transcripts.archive import Archive
+
+        return Archive(self)
+
+    @cached_property
+    def index(self) -> Index:
+        from memdir.search.index import Index
+
+        return Index(self)
+
+    @cached_property
+    def models(self) -> EmbeddedModels:
+        from memdir.models.embedded import EmbeddedModels
+
+        return EmbeddedModels(self.cache, self.progress)

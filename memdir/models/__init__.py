@@ -1,0 +1,1 @@
+"""Embedded models and large ones."""

@@ -1,0 +1,1 @@
+"""Notes: their claims, citations and links, and edits that keep every other byte."""

@@ -1,0 +1,1 @@
+"""The index, ranking, the context budget and the token counter."""

@@ -1,0 +1,1 @@
+"""Capture, and a reader per format."""

@@ -1,0 +1,178 @@
+"""The few types that carry everything. Paths are relative to the memory, with `/`; times are aware, in UTC."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+Role = Literal["user", "assistant", "call", "result", "document", "injected"]
+Verdict = Literal["supported", "contradicted", "unverified"]
+Event = dict[str, Any]
+"""One line of the ledger: JSON values under a `kind`. Events hold hashes and references, never anyone's words."""
+
+
+def digest(*parts: object, size: int = 16) -> str:
+    """A short hash that is the same on every machine."""
+    return hashlib.sha256("\0".join(map(str, parts)).encode("utf-8", "surrogatepass")).hexdigest()[:size]
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Ref:
+    """A line of a file in the memory, counted from 1."""
+
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}#L{self.line}"
+
+    @classmethod
+    def parse(cls, text: str) -> Ref:
+        path, _, line = text.rpartition("#L")
+        return cls(path, int(line))
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """A stored transcript or document."""
+
+    path: str
+    id: str
+    agent: str
+    format: str
+    project: str = ""
+    cwd: str = ""
+    start: datetime | None = None
+    source: str = ""
+    size: int = 0
+    """Bytes stored. It changes whenever the session grows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One thing said or done in a session. A line may hold several."""
+
+    line: int
+    role: Role
+    text: str
+    """For a call: the shell command, else the tool's main argument followed by the others."""
+    time: datetime | None = None
+    name: str = ""
+    """The speaker's name if the source has one; the tool's for a call or a result."""
+    failed: bool = False
+    call_id: str = ""
+    """The same on a call and on its result."""
+    request: str = ""
+    """For a result: the text of the call that it answers."""
+    copied: bool = False
+    """History that a fork or a revision repeats from a transcript stored earlier."""
+    own: bool = False
+    """A call that reads or writes a memory's own files, or its result."""
+    path: str = ""
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.path, self.line)
+
+    @property
+    def counts(self) -> bool:
+        """Whether this turn may be evidence at all."""
+        return self.role in ("user", "result", "document") and not (self.copied or self.own)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Words that stand in a line of a transcript."""
+
+    path: str
+    line: int
+    role: Role
+    quote: str
+    """A short stretch of the turn's text, exact but for white space."""
+    time: datetime | None = None
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.path, self.line)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A sentence, list item or table row of a note that asserts something."""
+
+    note: str
+    line: int
+    text: str
+    """Its Markdown on one line, without list marker, strike marks or our footnote marks. A row is `a | b`."""
+    kind: Literal["sentence", "item", "row"] = "sentence"
+    title: str = ""
+    """The note's title or name."""
+    heading: str = ""
+    """The headings above it, then the parent list item or the table's header row, joined by ` > `."""
+    before: str = ""
+    """The sentence before it in its paragraph or item, which a pronoun may point to."""
+    struck: bool = False
+    citations: tuple[Evidence, ...] = ()
+    start: int = 0
+    end: int = 0
+    """Where it stands in the note's text, marks included."""
+
+    @property
+    def key(self) -> str:
+        """The hash of its words. Wrapping, marks and moving it to another note do not change it."""
+        return claim_key(self.text)
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.note, self.line)
+
+
+def claim_key(text: str) -> str:
+    return digest(" ".join(text.split()).rstrip(".。").casefold())
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A text file as it was read and as it should be. None is no file. The file keeps its encoding."""
+
+    path: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Append:
+    """Lines for the end of a transcript, which `Store.stage` has redacted and spooled to disk."""
+
+    path: str
+    spool: Path
+    size: int
+    """How many bytes the stored file must have now; 0 for a new one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One commit. It is applied whole, and only if each of its files is still as it was read."""
+
+    action: str
+    subject: str
+    """The commit's first line. It and `reason` name paths and references, never quotes."""
+    reason: str = ""
+    edits: tuple[Edit, ...] = ()
+    evidence: tuple[Evidence, ...] = ()
+    events: tuple[Event, ...] = ()
+    appends: tuple[Append, ...] = ()
+    about: str = ""
+    """A hash of what is changed, such as a claim's key. An undo or a rejection is remembered under it."""
+    retires: tuple[str, ...] = ()
+    """The keys of the claims that it rewrites, strikes or removes. A dream refuses a change that loses another."""
+    doubt: str = ""
+    """Why a person should look first. A dream proposes such a change instead of making it."""
+    dream: str = ""
+
+    @property
+    def paths(self) -> list[str]:
+        return [edit.path for edit in self.edits] + [append.path for append in self.appends]

@@ -1,0 +1,1 @@
+"""A small memory with faults for a dream to find. Data only."""

@@ -1,0 +1,1 @@
+"""Prompts, page and note templates, and the agent skill. Data only."""

@@ -1,0 +1,1 @@
+"""During a session: working state, reminders, and folding a long history."""
