@@ -1,0 +1,114 @@
+"""Three small models that run on this machine: embeddings, entailment and reranking."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from memdir.errors import ModelUnavailable
+from memdir.models.cache import ResultCache
+from memdir.models.hub import Source, cached, fetch
+from memdir.progress import SILENT, Progress
+from memdir.types import digest
+
+if TYPE_CHECKING:
+    from memdir.models.encoders import Rows
+
+EMBEDDER = Source("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
+RERANKER = Source("cross-encoder/ms-marco-MiniLM-L6-v2")
+ENTAILERS = {
+    "base": Source("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"),
+    "xsmall": Source("cross-encoder/nli-deberta-v3-xsmall"),
+}
+DIMENSIONS = 384
+
+_RESULTS_VERSION = 1
+"""Raise it whenever a change to the code changes a model's numbers."""
+_CHUNK = 128
+"""Texts computed between writes to the cache, so that an interrupted run keeps its work."""
+_LOADING = threading.Lock()
+
+
+class EmbeddedModels:
+    """Each model is downloaded and loaded when a result is first needed that `cache` does not hold.
+
+    A text longer than a model reads is cut at its end. Methods raise `ModelUnavailable` if the model cannot be had.
+    """
+
+    def __init__(self, cache: Path | None = None, progress: Progress = SILENT, entailer: str = "base") -> None:
+        self.problem: ModelUnavailable | None = None
+        """Why a model could not be had. No download is tried after the first that fails."""
+        self._results = ResultCache(cache / "scores.sqlite" if cache else None)
+        self._progress = progress
+        self._entailer = ENTAILERS[entailer]
+        self._folders: dict[Source, Path] = {}
+
+    def available(self, *uses: str, download: bool = True) -> bool:
+        """Whether the models for these methods (by default `embed` and `entail`) can be had. Loads none."""
+        known = {"embed": EMBEDDER, "entail": self._entailer, "rerank": RERANKER}
+        sources = [known[use] for use in uses or ("embed", "entail")]
+        try:
+            return all(map(self._folder if download else cached, sources))
+        except ModelUnavailable:
+            return False
+
+    def embed(self, texts: Iterable[str]) -> Rows:
+        """A unit row for each text."""
+        return self._compute(EMBEDDER, [(text,) for text in texts], DIMENSIONS)
+
+    def entail(self, pairs: Iterable[tuple[str, str]]) -> Rows:
+        """For each premise and hypothesis, the probabilities of entailment, neutrality and contradiction."""
+        logits = self._compute(self._entailer, list(pairs), 3)[:, [1, 2, 0]]
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        probabilities: Rows = odds / odds.sum(1, keepdims=True)
+        return probabilities
+
+    def rerank(self, query: str, texts: Iterable[str]) -> Rows:
+        """A logit for how well each text answers `query`, from about -11 to 11."""
+        return self._compute(RERANKER, [(query, text) for text in texts], 1)[:, 0]
+
+    def _compute(self, source: Source, items: Sequence[tuple[str, ...]], width: int) -> Rows:
+        if not items:
+            return np.empty((0, width), np.float32)
+        folder = self._folder(source)
+        keys = [digest(_RESULTS_VERSION, folder.name, len(item[0]), *item, size=24) for item in items]
+        known = self._results.get(keys)
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
+        queue = sorted(missing, key=lambda key: sum(map(len, missing[key])))
+        for start in range(0, len(queue), _CHUNK):
+            chunk = queue[start : start + _CHUNK]
+            with _LOADING:
+                model = _load(source, folder)
+            fresh = {key: row.tobytes() for key, row in zip(chunk, model([missing[key] for key in chunk]), strict=True)}
+            self._results.put(fresh)
+            known |= fresh
+        return np.frombuffer(bytearray().join(known[key] for key in keys), np.float32).reshape(-1, width)
+
+    def _folder(self, source: Source) -> Path:
+        if source not in self._folders:
+            if self.problem and not cached(source):
+                raise self.problem
+            try:
+                self._folders[source] = fetch(source, self._progress)
+            except ModelUnavailable as error:
+                self.problem = error
+                raise
+        return self._folders[source]
+
+
+@cache
+def _load(source: Source, folder: Path) -> Callable[[Sequence[tuple[str, ...]]], Rows]:
+    """One copy of a model serves every memory in the process."""
+    from memdir.models.encoders import Classifier, Embedder
+
+    try:
+        return (Embedder if source == EMBEDDER else Classifier)(folder, source.weights)
+    except Exception as error:  # onnxruntime and tokenizers raise plain exceptions
+        raise ModelUnavailable(
+            f"cannot load {source.repo}: {error}", f"Delete {folder.parent.parent} to download it again."
+        ) from error

@@ -1,0 +1,88 @@
+"""Where the embedded models' files come from: Hugging Face once, and its local cache from then on."""
+
+from __future__ import annotations
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from memdir.errors import ModelUnavailable
+from memdir.progress import Progress
+
+_MEGABYTE = 1_000_000
+_PATIENCE = 10
+"""Seconds to wait for a first answer. The hub's client alone would retry for much longer where there is no network."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A model's repository, and the file in it that holds the weights."""
+
+    repo: str
+    weights: str = "model.safetensors"
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return ("config.json", "tokenizer.json", self.weights)
+
+
+def cached(source: Source) -> Path | None:
+    """The folder that holds all of a model's files, if they are on this machine. Never touches the network."""
+    from huggingface_hub import constants
+
+    home = Path(constants.HF_HUB_CACHE, "--".join(["models", *source.repo.split("/")]))
+    try:
+        folder = home / "snapshots" / (home / "refs" / "main").read_text(encoding="ascii").strip()
+    except (OSError, ValueError):
+        return None
+    return folder if all((folder / name).is_file() for name in source.files) else None
+
+
+def fetch(source: Source, progress: Progress) -> Path:
+    """The folder that holds a model's files, downloaded if need be."""
+    if folder := cached(source):
+        return folder
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import huggingface_hub as hub
+
+    hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        hub.get_hf_file_metadata(hub.hf_hub_url(source.repo, source.files[0]), token=False, timeout=_PATIENCE)
+        for name in source.files:
+            bar = _bar(progress, f"Downloading {source.repo} (MB)")
+            hub.hf_hub_download(source.repo, name, token=False, tqdm_class=bar)
+    except Exception as error:  # the client raises its own errors, its HTTP library's and the file system's
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise ModelUnavailable(
+            f"cannot download {source.repo}: {cause}",
+            "Run this again with a network, or set HF_HOME to a copy of another machine's ~/.cache/huggingface.",
+        ) from error
+    if folder := cached(source):
+        return folder
+    raise ModelUnavailable(f"{source.repo} changed while it was being downloaded", "Run the command again.")
+
+
+def derived(folder: Path) -> Path:
+    """Where to keep what is built from the files in `folder`: beside the hub's cache, shared by all memories."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_ASSETS_CACHE, "memdir", folder.parent.parent.name, folder.name)
+
+
+def _bar(progress: Progress, label: str) -> Any:
+    """A tqdm class that draws nothing and tells `progress` of each megabyte of a large file."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:
+            super().__init__(total=total, initial=initial, disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            before, self.n = self.n, self.n + (n or 0)
+            if self.total and self.total > 10 * _MEGABYTE and self.n // _MEGABYTE > before // _MEGABYTE:
+                progress.step(label, int(self.n // _MEGABYTE), int(self.total // _MEGABYTE))
+
+    return Bar
