@@ -1,0 +1,173 @@
+"""The literal values in a text, by kind: the part of a claim that is most often wrong, and that must be exact."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+_NUMBER_WORDS = {
+    word: float(number)
+    for number, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)
+} | {"fifteen": 15.0, "twenty": 20.0, "thirty": 30.0, "sixty": 60.0, "ninety": 90.0, "twice": 2.0}
+_UNITS = {
+    spelling: (dimension, size)
+    for dimension, size, spellings in [
+        ("duration", 0.001, "ms millisecond milliseconds"),
+        ("duration", 1, "s sec secs second seconds sekunden segundos secondes 秒"),
+        ("duration", 60, "min mins minute minutes minuten minutos 分钟 分"),
+        ("duration", 3600, "h hr hrs hour hours stunden horas heures 小时 時間"),
+        ("duration", 86400, "d day days tage tagen días dias jours 天 日"),
+        ("duration", 604800, "week weeks wochen semanas semaines"),
+        ("duration", 2592000, "month months monate meses mois"),
+        ("duration", 31536000, "year years jahre años ans"),
+        ("size", 2**10, "kb kib"),
+        ("size", 2**20, "mb mib mi megs"),
+        ("size", 2**30, "gb gib gi gig gigs"),
+        ("size", 2**40, "tb tib"),
+        ("share", 1, "% percent"),
+    ]
+    for spelling in spellings.split()
+}
+_UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
+_END = r"(?![A-Za-z0-9_]|[-./][A-Za-z0-9])"
+_KINDS = {
+    "url": r"[a-z][a-z0-9+]*://[^\s`'\"<>)\]]*[\w/]",
+    "handle": r"[\w.+-]*@[A-Za-z][\w./-]*\w",
+    "channel": r"\#[A-Za-z][\w-]+",
+    "date": r"\d{4}-\d\d-\d\d" + _END,
+    "time": r"(?:\d\d?:\d\d(?:\ ?[ap]m)?|\d\d?\ ?[ap]m)" + _END,
+    "number": rf"\d+(?:,\d\d\d|_\d\d\d)*(?:\.\d+)?(?:k{_END}|[\ -]?(?i:{_UNIT})(?![A-Za-z0-9_])|{_END}|(?=/[a-z]+\b))",
+    "version": r"(?:v\d+(?:\.\d+)*|\d+(?:\.(?:\d+|x)){1,3})" + _END,
+    "path": r"(?:~|\.\.?|[A-Za-z]:)?[/\\]?(?:[\w.@*-]+[/\\])+(?:[\w.*-]*[\w*])?|~?/[\w.-]*\w",
+    "flag": r"--?[A-Za-z][\w-]*",
+    "variable": r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+" + _END,
+    "file": r"[\w-]*(?:\.[A-Za-z][\w-]*)+",
+    "identifier": r"\w+(?:(?:_|::?)\w+)+(?:-\w+)*|[a-z]+[A-Z]\w*|(?=[\w-]*\d)[A-Za-z]\w*(?:[-.]\w+)*|\w+(?:-\w+)+",
+    "day": r"(?i:(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b",
+    "count": rf"(?i:(?:{'|'.join(_NUMBER_WORDS)})(?:[\ -](?:{_UNIT}))?)\b",
+    "name": r"[A-Z][A-Za-zÀ-ɏ]+(?:\ [A-Z][A-Za-zÀ-ɏ]+)*\b",
+}
+_ORDER = sorted(_KINDS, key=lambda kind: kind == "name")
+_VALUE = re.compile(r"(?<![\wÀ-ɏ])(?:" + "|".join(f"(?P<{kind}>{_KINDS[kind]})" for kind in _ORDER) + ")", re.A | re.X)
+_CODE = re.compile(r"`([^`\n]+)`")
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    text: str
+    start: int
+    kind: str
+    """url, handle, channel, date, time, number, version, path, flag, variable, file, identifier, day, name,
+    command (code of several words), code (one plain word of code), compound (hyphenated words) or word."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def exact(self) -> bool:
+        """Whether no paraphrase could stand for it."""
+        return self.kind not in ("name", "compound", "word")
+
+    @property
+    def unit(self) -> str:
+        """What a number measures: duration, size, share, or nothing that is known."""
+        return _quantity(self.text)[1] if self.kind == "number" else ""
+
+
+@lru_cache(maxsize=8192)
+def values(text: str) -> tuple[Value, ...]:
+    """The values of a text in order. A capital at the start of a sentence does not make a name."""
+    found: list[Value] = []
+    start = 0
+    for code in _CODE.finditer(text):
+        found += _bare_values(text, start, code.start())
+        whole = _VALUE.fullmatch(code[1])
+        kind = whole.lastgroup if whole and whole.lastgroup not in ("name", "count") else None
+        found.append(Value(code[1], code.start(1), kind or ("command" if " " in code[1] else "code")))
+        start = code.end()
+    return (*found, *_bare_values(text, start, len(text)))
+
+
+def literals(text: str) -> list[str]:
+    """The numbers, paths, flags and code of a text."""
+    return [value.text for value in values(text) if value.exact]
+
+
+def find(text: str, value: Value) -> list[tuple[int, int]]:
+    """Where `text` names `value`, in any letter case, and for a number in any spelling or unit."""
+    if value.kind in ("number", "time"):
+        bare = text.replace("`", " ")
+        return [(other.start, other.end) for other in values(bare) if same(value, other)] or _spans(text, value)
+    return _spans(text, value)
+
+
+def same(one: Value, other: Value) -> bool:
+    """Whether two values agree. A version agrees with a more exact one, and a path with its own tail."""
+    first, second = (value.text.casefold().strip("/") for value in (one, other))
+    kinds = {one.kind, other.kind}
+    if kinds == {"time"}:
+        return _minutes(first) == _minutes(second)
+    if kinds == {"number"}:
+        (a, unit_a, size_a), (b, unit_b, size_b) = _quantity(first), _quantity(second)
+        if unit_a and unit_b:
+            return (unit_a, a * size_a) == (unit_b, b * size_b)
+        if a * size_a in (b * size_b, b * size_b * 1000) or a * size_a * 1000 == b * size_b or a == b:
+            return True
+    if kinds <= {"number", "version"}:
+        first, second = (re.sub(r"^v|\.x$", "", text) + "." for text in (first, second))
+        return first.startswith(second) or second.startswith(first)
+    if kinds <= {"path", "file", "url"}:
+        return f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}")
+    return first.rstrip("s") == second.rstrip("s")
+
+
+def _spans(text: str, value: Value) -> list[tuple[int, int]]:
+    wanted = value.text.lower().removeprefix("./").removesuffix("()").rstrip("/") or value.text
+    wanted = wanted.removeprefix("v") if value.kind == "version" else wanted.removesuffix("s" * (value.kind == "day"))
+    lower, spans = text.lower(), []
+    start = lower.find(wanted)
+    while start >= 0 and len(spans) < 20:
+        end = start + len(wanted)
+        before, after = lower[max(0, start - 2) : start], lower[end : end + 2]
+        if value.kind in ("number", "version"):
+            joined = re.search(r"\d\.?$", before) or re.match(r"\d", after)
+        else:
+            joined = (wanted[0].isalnum() and re.search(r"[a-z0-9]$", before)) or re.match(r"(?!s\b)[a-z0-9]", after)
+            joined = joined or (value.exact and re.match(r"[-_][a-z0-9]", after))
+        if not joined or not wanted.isascii():
+            spans.append((start, end))
+        start = lower.find(wanted, end)
+    return spans
+
+
+def _bare_values(text: str, start: int, end: int) -> list[Value]:
+    found = []
+    for match in _VALUE.finditer(text, start, end):
+        word, at, kind = match[0], match.start(), match.lastgroup or ""
+        opens = not re.search(r"[^\s*_\"'(.!?:|]\W?\s*$", text[max(0, at - 4) : at].replace(". ", "    "))
+        if kind == "name" and opens and word.split()[0][1:].islower():
+            first, _, word = word.partition(" ")
+            at += len(first) + 1
+        elif re.fullmatch(r"[A-Za-z]+(?:-[A-Za-z]+)+|[A-Za-z]+/[A-Za-z]+", word):
+            kind = "compound"
+        if word and word not in ("e.g", "i.e"):
+            found.append(Value(word, at, "number" if kind == "count" else kind))
+    return found
+
+
+def _quantity(text: str) -> tuple[float, str, float]:
+    """A number, what its unit measures, and how large that unit is."""
+    match = re.match(r"([\d,_.]+|[a-z]+)[ -]?(.*)", text.lower())
+    if not match:
+        return 0.0, "", 1
+    number = _NUMBER_WORDS.get(match[1]) or float(re.sub(r"[^\d.]", "", match[1]) or 0)
+    return (number * 1000, "", 1) if match[2] == "k" else (number, *_UNITS.get(match[2], ("", 1)))
+
+
+def _minutes(clock: str) -> int:
+    hours, minutes, *_ = [*map(int, re.findall(r"\d+", clock)), 0]
+    if clock.endswith(("am", "pm")):
+        hours = hours % 12 + 12 * clock.endswith("pm")
+    return hours * 60 + minutes
