@@ -1,0 +1,65 @@
+"""Our footnotes: who said what, when, and the line where it stands."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from typing import cast
+from urllib.parse import quote, unquote
+
+from memdir.text import parse_time, squeeze
+from memdir.types import Evidence, Role, digest
+
+MARK = re.compile(r"\[\^(m-[0-9a-f]{8})\](?!:)")
+DEFINITION = re.compile(r"^\[\^(m-[0-9a-f]{8})\]: ([^\r\n]*)(?:\r?\n|\Z)", re.M)
+MOST_PER_CLAIM = 2
+LONGEST_QUOTE = 200
+
+_WORDING = re.compile(r'(\w+)(?:, ([\d-]+))?: "(.*)" \(\[source\]\((\S+)#L(\d+)\)\)\s*')
+_SPECIAL = re.compile(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def escape(text: str) -> str:
+    """Make someone's words one line of Markdown that renders as those words."""
+    return _SPECIAL.sub(r"\\\g<0>", squeeze(text))
+
+
+def shorten(words: str) -> str:
+    """The start of a quote, up to any control character and short enough for a footnote."""
+    words = next((part for part in _CONTROLS.split(squeeze(words)) if part), "")
+    if len(words) <= LONGEST_QUOTE:
+        return words
+    cut = words.rfind(" ", LONGEST_QUOTE // 2, LONGEST_QUOTE + 1)
+    return words[: cut if cut > 0 else LONGEST_QUOTE]
+
+
+def label(evidence: Evidence) -> str:
+    return "m-" + digest(evidence.path, evidence.line, shorten(evidence.quote), size=8)
+
+
+def relative(target: str, note: str) -> str:
+    """The link from the file `note` to the file `target`."""
+    path = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(note)}")
+    return re.sub(r"[\s()<>#%?\[\]\\:]", lambda match: quote(match[0], safe=""), path)
+
+
+def describe(evidence: Evidence, note: str) -> str:
+    """The wording of a citation that stands in the file `note`."""
+    when = f", {evidence.time:%Y-%m-%d}" if evidence.time else ""
+    source = f"{relative(evidence.path, note)}#L{evidence.line}"
+    return f'{evidence.role}{when}: "{escape(shorten(evidence.quote))}" ([source]({source}))'
+
+
+def parse(wording: str) -> Evidence | None:
+    """Read what `describe` wrote. The path is taken from `transcripts/` on, so a note may be moved."""
+    match = _WORDING.fullmatch(wording)
+    if not match:
+        return None
+    path = re.sub(r"^(?:\.{1,2}/)+", "", unquote(match[4]))
+    words = re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", match[3])
+    return Evidence(path, int(match[5]), cast(Role, match[1]), words, parse_time(match[2]))
+
+
+def definitions(text: str) -> dict[str, Evidence]:
+    return {match[1]: evidence for match in DEFINITION.finditer(text) if (evidence := parse(match[2]))}

@@ -1,0 +1,169 @@
+"""Edits to one note. Each returns the new text, in which every byte outside the edit is as it was."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from memdir.notes import citations, frontmatter
+from memdir.notes.blocks import cells
+from memdir.notes.claims import DISPUTED, SUFFIX, without_quote_markers
+from memdir.notes.note import INDEX, Note, whole_lines
+from memdir.text import squeeze
+from memdir.types import Claim, Evidence
+
+_BLOCK_SYNTAX = re.compile(r"#{1,6}(?= )|[>|]|[-+*](?= )|```|~~~|<(?=[!/?a-zA-Z])|\[(?=[^\]]*\]:)|-(?=--)")
+_ONLY_MARKERS = re.compile(r"[\s>]*(?:(?:[-+*]|\d+[.)])\s+)?(?:\[[xX]\]\s+)?")
+
+
+def new_note(name: str, description: str, type: str, body: str = "", **fields: object) -> str:
+    head = frontmatter.write({"name": name, "description": squeeze(description), "type": type, **fields})
+    return f"{head}\n{body.strip()}\n" if body.strip() else head
+
+
+def one_line(text: str) -> str:
+    """Make words safe to stand as one claim: they open no block, and carry no footnote or strike marks."""
+    text = squeeze(re.sub(r"[\x00-\x08\x0e-\x1f\x7f]", "", citations.MARK.sub("", text)).replace("~~", r"\~\~"))
+    return "\\" + text if _BLOCK_SYNTAX.match(text) else text
+
+
+def rewrite(note: Note, claim: Claim, text: str, evidence: Iterable[Evidence] = ()) -> str:
+    """Give a claim new words and citations, keeping its wrapping where the words are the same."""
+    claim = _found(note, claim)
+    source = citations.MARK.sub("", note.text[claim.start : claim.end])
+    old = list(re.finditer(r"\S+", without_quote_markers(source)))
+    new = (one_line(text) if claim.kind != "row" else squeeze(text)).split()
+    words = [match[0] for match in old]
+    room = min(len(old), len(new)) - 1
+    head = min(len(os.path.commonprefix([words, new])), room)
+    tail = min(len(os.path.commonprefix([words[::-1], new[::-1]])), room - head)
+    middle = " ".join(new[head : len(new) - tail])
+    return _splice(note, claim, source[: old[head].start()] + middle + source[old[-1 - tail].end() :], evidence)
+
+
+def strike(note: Note, claim: Claim, evidence: Iterable[Evidence]) -> str:
+    claim = _found(note, claim)
+    source = citations.MARK.sub("", note.text[claim.start : claim.end]).replace("~~", r"\~\~")
+    if claim.kind == "row":
+        struck = " | ".join(f"~~{cell}~~" if cell else "" for cell in cells(source)).rstrip(" |")
+    else:
+        struck = f"~~{source}~~"
+    return _splice(note, claim, struck + DISPUTED, evidence)
+
+
+def cite(note: Note, claim: Claim, evidence: Iterable[Evidence]) -> str:
+    """Add citations to a claim, while it has room for them."""
+    claim = _found(note, claim)
+    source = citations.MARK.sub("", note.text[claim.start : claim.end])
+    return _splice(note, claim, source, [*claim.citations, *evidence])
+
+
+def remove(note: Note, claim: Claim) -> str:
+    """Take a claim out, with its line, item or row if nothing else is on it."""
+    claim = _found(note, claim)
+    text, start, end = note.text, claim.start, claim.end
+    first, last = whole_lines(text, start, end)
+    opens = _ONLY_MARKERS.fullmatch(text, first, start)
+    closes = not SUFFIX.sub("", text[end:last].rstrip())
+    block = next(block for block in note.blocks if block.start <= start < block.end)
+    if claim.kind == "row" or (opens and closes and (last >= block.end or start > block.start)):
+        start, end = first, last
+        gap = re.search(r"(?:\A|(?<=\n))[ \t]*\r?\n\Z", text[max(0, start - 80) : start])
+        if gap and not text[end : whole_lines(text, end, end)[1]].strip():
+            start -= len(gap[0])
+    elif start > block.start and (closes or not opens):
+        start = len(text[:start].rstrip(" \t"))
+    else:
+        end = len(text) - len(without_quote_markers(text[end:]).lstrip())
+    return _without_footnotes(note, text[:start] + text[end:], claim)
+
+
+def append(note: Note, text: str, evidence: Iterable[Evidence] = (), heading: str | None = None) -> str:
+    """Add a claim as a list item, at the end of the note or of the section `heading`, which is made if need be."""
+    cited = _chosen(note, evidence)
+    return _with_footnotes(note, append_lines(note, f"- {one_line(text)}{_marks(cited)}\n", heading), cited)
+
+
+def append_lines(note: Note, lines: str, heading: str | None = None) -> str:
+    """Add whole lines of Markdown after the last block of the note or of a section, above any footnotes."""
+    text = note.text
+    titled = [b for b in note.blocks if b.kind == "heading" and squeeze(text[b.start : b.end]) == heading]
+    section = titled[:1] + [
+        b for b in note.blocks if titled and b.headings == (*titled[0].headings, heading) and b.kind != "heading"
+    ]
+    last = (section or note.blocks or [None])[-1]
+    if heading and not section:
+        lines = f"## {heading}\n\n{lines}"
+    if last and last.kind == "code" and _is_open_fence(text[last.start : last.end]):
+        at, joined = last.unit[0], False  # whatever follows an unclosed fence would be code
+    elif last:
+        at = whole_lines(text, 0, len(text[: last.unit[1]].rstrip()))[1]
+        joined = lines.startswith("- ") and text.startswith("- ", last.unit[0])
+    else:
+        at, joined = len(text) if not text[note.body_start :].strip() else note.body_start, False
+    before, after = text[:at], text[at:]
+    above = "" if not before or before.endswith("\n") else "\n"
+    if before and not joined and not re.search(r"\n\r?\n\Z", before[-4:]):
+        above += "\n"
+    below = "\n" if after.split("\n", 1)[0].strip() else ""
+    return before + (above + lines.replace("\r\n", "\n") + below).replace("\n", note.newline) + after
+
+
+def set_description(note: Note, description: str) -> str:
+    field = note.field("description")
+    if field is None:
+        return note.text
+    gap = "" if note.text[field.start - 1] in " \t" else " "
+    return note.text[: field.start] + gap + frontmatter.scalar(description) + note.text[field.end :]
+
+
+def _is_open_fence(code: str) -> bool:
+    lines = code.strip().split("\n")
+    fence = re.match(r"`{3,}|~{3,}", lines[0])
+    return fence is not None and (len(lines) == 1 or not lines[-1].strip().startswith(fence[0]))
+
+
+def _found(note: Note, claim: Claim) -> Claim:
+    found = note.find(claim)
+    if found is None:
+        raise LookupError(f"the claim at {claim.ref} is no longer in {note.path}")
+    return found
+
+
+def _chosen(note: Note, evidence: Iterable[Evidence]) -> list[Evidence]:
+    distinct: dict[object, Evidence] = {}
+    for item in evidence:
+        distinct.setdefault(item.ref, item)
+    return [] if note.path == INDEX else list(distinct.values())[: citations.MOST_PER_CLAIM]
+
+
+def _marks(cited: list[Evidence]) -> str:
+    return "".join(f"[^{citations.label(item)}]" for item in cited)
+
+
+def _splice(note: Note, claim: Claim, source: str, evidence: Iterable[Evidence]) -> str:
+    cited = _chosen(note, evidence)
+    text = note.text[: claim.start] + source + _marks(cited) + note.text[claim.end :]
+    return _without_footnotes(note, _with_footnotes(note, text, cited), claim)
+
+
+def _with_footnotes(note: Note, text: str, cited: list[Evidence]) -> str:
+    for item in cited:
+        defined = list(citations.DEFINITION.finditer(text))
+        if citations.label(item) not in (match[1] for match in defined):
+            line = f"[^{citations.label(item)}]: {citations.describe(item, note.path)}{note.newline}"
+            if text and not text.endswith("\n"):
+                text += note.newline
+            follows = defined and defined[-1].end() >= len(text.rstrip())
+            text += line if follows or re.search(r"\n\r?\n\Z", text[-4:]) else note.newline + line
+    return text
+
+
+def _without_footnotes(note: Note, text: str, claim: Claim) -> str:
+    """Drop the definitions of the marks that `claim` had, unless something still uses them."""
+    unused = set(citations.MARK.findall(note.text, claim.start, claim.end)) - set(citations.MARK.findall(text))
+    if not unused:
+        return text
+    text = citations.DEFINITION.sub(lambda match: "" if match[1] in unused else match[0], text)
+    return re.sub(r"(?<=\n)\r?\n\Z", "", text)

@@ -1,0 +1,181 @@
+"""One note, read from its text. Each view of it is worked out when it is first used."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from memdir.notes import citations, frontmatter
+from memdir.notes.blocks import Block, blocks
+from memdir.notes.claims import claims_in
+from memdir.notes.links import Link, find_links, stem
+from memdir.notes.sentences import hide_code
+from memdir.text import parse_time, squeeze
+from memdir.types import Claim
+
+INDEX = "MEMORY.md"
+
+_POINTER = re.compile(r"[*_]*(?:\[(?:\\.|[^\[\]\\])*\]\([^\n]*?\.md(?:#[^\s)]*)?>?\)|\[\[[^\[\]]+\]\])[*_]*")
+_BEFORE_HOOK = re.compile(r"\s*(?:[—–:]|--?(?=\s)|$)\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    """A line of an index: `- [Title](path) — hook`. It is not a claim."""
+
+    link: Link
+    hook: str
+    start: int
+    end: int
+    """Its whole lines."""
+    link_end: int
+    hook_start: int
+    hook_end: int
+
+
+@dataclass(frozen=True)
+class Note:
+    path: str
+    text: str
+
+    def with_text(self, text: str) -> Note:
+        return Note(self.path, text)
+
+    @cached_property
+    def _front(self) -> tuple[dict[str, frontmatter.Field], int]:
+        return frontmatter.read(self.text)
+
+    @property
+    def fields(self) -> dict[str, frontmatter.Value]:
+        return {key: field.value for key, field in self._front[0].items()}
+
+    @property
+    def body_start(self) -> int:
+        return self._front[1]
+
+    def field(self, name: str) -> frontmatter.Field | None:
+        """A front matter field, whatever its letter case and separators."""
+        return next((field for key, field in self._front[0].items() if re.sub("[_ -]", "", key).lower() == name), None)
+
+    def _word(self, name: str) -> str:
+        field = self.field(name)
+        return field.value if field and isinstance(field.value, str) else ""
+
+    @property
+    def description(self) -> str:
+        return self._word("description")
+
+    @property
+    def type(self) -> str:
+        return self._word("type").lower()
+
+    @property
+    def origin(self) -> str:
+        return self._word("originsessionid")
+
+    @property
+    def project(self) -> str:
+        return self._word("project")
+
+    @property
+    def modified(self) -> datetime | None:
+        return parse_time(self._word("modified"))
+
+    @property
+    def expires(self) -> datetime | None:
+        return parse_time(self._word("expires"))
+
+    @property
+    def pinned(self) -> bool:
+        return self._word("pinned").lower() in ("true", "yes", "on", "1")
+
+    @property
+    def generated(self) -> bool:
+        return self._word("generated").lower() == "true"
+
+    @property
+    def aliases(self) -> list[str]:
+        field = self.field("aliases") or self.field("alias")
+        values = [] if not field else field.value.split(",") if isinstance(field.value, str) else field.value
+        return [alias.strip() for alias in values if alias.strip()]
+
+    @cached_property
+    def _heading(self) -> str:
+        first = re.compile(r"\s*# +([^\r\n]*)").match(self.text, self.body_start)
+        return first[1].strip(" #") if first else ""
+
+    @property
+    def title(self) -> str:
+        return self._word("title") or self._heading or self._word("name") or stem(self.path)
+
+    @property
+    def names(self) -> list[str]:
+        """Everything that a wikilink may call it, besides its file name."""
+        return [name for name in (self._word("name"), self._word("title"), self._heading, *self.aliases) if name]
+
+    @property
+    def newline(self) -> str:
+        return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
+
+    @property
+    def is_index(self) -> bool:
+        return self.path == INDEX or self.type == "index"
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return blocks(self.text, self.body_start)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """Its claims in order, struck ones too."""
+        cited, title = citations.definitions(self.text), self.title
+        pointers = {pointer.hook_end for pointer in self.pointers}
+        asserting = (block for block in self.blocks if block.end not in pointers)
+        return [claim for block in asserting for claim in claims_in(block, self.text, self.path, title, cited)]
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """Its links, apart from those in code and in our footnotes."""
+        if "](" not in self.text and "[[" not in self.text and "]:" not in self.text:
+            return []
+        prose = list(self.text)
+        for block in self.blocks:
+            source = self.text[block.start : block.end]
+            prose[block.start : block.end] = (
+                re.sub(r"[^\n]", " ", source) if block.kind == "code" else hide_code(source)
+            )
+        for definition in citations.DEFINITION.finditer(self.text):
+            prose[definition.start(2) : definition.end(2)] = " " * len(definition[2])
+        # A code span may hide line ends, which links need in order to be numbered.
+        return find_links(self.path, "".join(a if a == "\n" else b for a, b in zip(self.text, prose, strict=True)))
+
+    @cached_property
+    def pointers(self) -> list[Pointer]:
+        pointers = []
+        for block in self.blocks if self.is_index else ():
+            named = _POINTER.match(self.text, block.start, block.end) if block.kind == "item" else None
+            gap = named and _BEFORE_HOOK.match(self.text, named.end(), block.end)
+            link = named and next((link for link in self.links if named.start() < link.start < named.end()), None)
+            if named and gap and link and "://" not in link.target:
+                hook = squeeze(self.text[gap.end() : block.end])
+                start, end = whole_lines(self.text, block.start, block.end)
+                pointers.append(Pointer(link, hook, start, end, named.end(), gap.end(), block.end))
+        return pointers
+
+    def find(self, claim: Claim) -> Claim | None:
+        """Find a claim again after the note was edited: of those with its words, the nearest under its heading."""
+        same = [other for other in self.claims if other.text == claim.text and other.struck == claim.struck]
+        return min(
+            same, key=lambda other: (other.heading != claim.heading, abs(other.start - claim.start)), default=None
+        )
+
+
+def parse(path: str, text: str) -> Note:
+    return Note(path, text)
+
+
+def whole_lines(text: str, start: int, end: int) -> tuple[int, int]:
+    """Widen a span to the start of its first line and past the end of its last."""
+    return text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)

@@ -1,0 +1,75 @@
+"""All the notes of a memory, with room for edits that are not written yet."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from memdir.errors import BadInput
+from memdir.notes.note import Note
+from memdir.progress import SILENT, Progress
+from memdir.store import layout
+from memdir.text import decode
+from memdir.types import Claim, Edit
+
+LARGEST_NOTE = 2_000_000
+
+
+def read_note(root: Path, path: str) -> Note:
+    """Read a note or a wiki page, or raise `BadInput` with the reason why it cannot be one."""
+    try:
+        with (root / path).open("rb") as file:
+            data = file.read(LARGEST_NOTE + 1)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}") from error
+    if len(data) > LARGEST_NOTE:
+        raise BadInput(f"{path} is over the {LARGEST_NOTE:,} bytes that a note may have", "Capture it as a document.")
+    text = decode(data, path)
+    if "\0" in text:
+        raise BadInput(f"{path} is not a text file")
+    return Note(path, text)
+
+
+class Notebook(Mapping[str, Note]):
+    """Notes by path, `MEMORY.md` among them. A file that cannot be read is named in a warning and left alone."""
+
+    def __init__(self, root: Path, progress: Progress = SILENT) -> None:
+        self.root = root
+        self._notes: dict[str, Note] = {}
+        self._staged: dict[str, bool] = {}
+        for path in sorted(layout.note_paths(root)):
+            try:
+                self._notes[path] = read_note(root, path)
+            except BadInput as error:
+                progress.warn(f"{error}; it is left as it is.")
+
+    def __getitem__(self, path: str) -> Note:
+        return self._notes[path]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(list(self._notes))
+
+    def __len__(self) -> int:
+        return len(self._notes)
+
+    def claims(self) -> list[Claim]:
+        """Every claim that is not struck."""
+        return [claim for note in self._notes.values() for claim in note.claims if not claim.struck]
+
+    def stage(self, edits: Iterable[Edit]) -> None:
+        """Show the notes from now on as these edits leave them. No file changes."""
+        for edit in edits:
+            self._staged[edit.path] = edit.after is not None
+            if edit.after is None:
+                self._notes.pop(edit.path, None)
+            elif layout.is_note(edit.path):
+                self._notes[edit.path] = Note(edit.path, edit.after)
+
+    def has_file(self, path: str) -> bool:
+        return path in self._notes or self._staged.get(path, os.path.exists(self.root / path))
+
+    def other_files(self) -> list[str]:
+        """The wiki's pages, which links may name though they are not notes."""
+        stored = {page.relative_to(self.root).as_posix() for page in self.root.glob("wiki/**/*.md")}
+        return sorted(path for path in stored | set(self._staged) if path not in self._notes and self.has_file(path))

@@ -1,0 +1,91 @@
+"""Carry an edit over to text that has changed since, sentence by sentence.
+
+`git revert` and `git merge-file` work on lines and conflict on a neighbour. This conflicts only on the same sentence.
+"""
+
+from __future__ import annotations
+
+import re
+from difflib import SequenceMatcher
+
+from memdir.notes import citations, editing
+from memdir.notes.note import Note
+from memdir.types import Edit
+
+_Hunk = tuple[int, int, tuple[str, ...]]
+_PIECE = re.compile(r"[^\n]*?(?:\n|[.!?](?:~~ \(disputed\))?(?:\[\^[\w-]+\])*[ \t]+(?=\S)|。(?!~|\[|\r?\n))|[^\n]+")
+
+
+def transplant(before: str, after: str, current: str) -> str | None:
+    """Make in `current` the change from `before` to `after`; None if it changed the same sentence another way.
+
+    `before` and `after` may be an excerpt of the file.
+    """
+    if current in (before, after):
+        return after
+    newline = Note("", current).newline
+    base, mine, theirs = (_pieces(text, newline) for text in (before, after, current))
+    merged: list[str] = []
+    done = 0
+    others = _hunks(base, theirs)
+    for start, end, pieces in sorted(dict.fromkeys(others + _hunks(base, mine)), key=lambda hunk: hunk[:2]):
+        if start < done:
+            return None
+        if start == end and (start, end, pieces) not in others:
+            pieces = _not_yet_in(pieces, [p for i, j, added in others if i == j == start for p in added])
+        merged += [*base[done:start], *pieces]
+        done = end
+    text = "".join(merged + base[done:])
+    text = re.sub(r"(?m)^(?!\[\^)(.*\S.*\n)(?=\[\^m-[0-9a-f]{8}\]:)", rf"\1{newline}", text)
+    return text if current.endswith("\n") or after.endswith("\n") else text.removesuffix(newline)
+
+
+def carry(edit: Edit, current: str | None) -> Edit | None:
+    """Return the edit that does to the file as it is now what `edit` did, or None if they conflict."""
+    if current in (edit.before, edit.after):
+        return Edit(edit.path, current, edit.after)
+    if current is None:
+        return None
+    if edit.before is not None and edit.after is not None:
+        merged = transplant(edit.before, edit.after, current)
+        return None if merged is None else Edit(edit.path, current, merged)
+    note = Note(edit.path, current)
+    if edit.after is not None:
+        for claim in Note(edit.path, edit.after).claims:
+            if not claim.struck and not note.find(claim):
+                note = note.with_text(editing.append(note, claim.text, claim.citations))
+        return Edit(edit.path, current, note.text)
+    for claim in Note(edit.path, edit.before or "").claims:
+        if not note.find(claim):
+            return None
+        note = note.with_text(editing.remove(note, claim))
+    emptied = all(block.kind == "heading" for block in note.blocks) and not citations.MARK.search(note.text)
+    return Edit(edit.path, current, None if emptied else note.text)
+
+
+def _pieces(text: str, newline: str) -> list[str]:
+    if newline == "\r\n" and "\r\n" not in text:
+        text = text.replace("\n", newline)
+    elif newline == "\n" and text.count("\r\n") == text.count("\n"):
+        text = text.replace("\r\n", newline)
+    return _PIECE.findall(text if text.endswith("\n") or not text else text + newline)
+
+
+def _hunks(base: list[str], edited: list[str]) -> list[_Hunk]:
+    hunks: list[_Hunk] = []
+    for tag, i, j, k, m in SequenceMatcher(None, base, edited, autojunk=False).get_opcodes():
+        if tag == "replace" and j - i == m - k:
+            hunks += [(i + n, i + n + 1, (edited[k + n],)) for n in range(j - i)]
+        elif tag == "delete":
+            hunks += [(n, n + 1, ()) for n in range(i, j)]
+        elif tag != "equal":
+            hunks.append((i, j, tuple(edited[k:m])))
+    return hunks
+
+
+def _not_yet_in(pieces: tuple[str, ...], added: list[str]) -> tuple[str, ...]:
+    """What both sides add in one place is kept once."""
+    new = tuple(piece for piece in pieces if piece not in added or not piece.strip())
+    if new and added and not new[0].strip() and added[-1].startswith("[^"):
+        return new[1:]
+    return new if "".join(new).strip() or not added else ()
