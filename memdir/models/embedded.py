@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -79,12 +82,14 @@ class EmbeddedModels:
         keys = [digest(_RESULTS_VERSION, folder.name, len(item[0]), *item, size=24) for item in items]
         known = self._results.get(keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
-        queue = sorted(missing, key=lambda key: sum(map(len, missing[key])))
+        queue = list(missing)
         for start in range(0, len(queue), _CHUNK):
             chunk = queue[start : start + _CHUNK]
             with _LOADING:
                 model = _load(source, folder)
-            fresh = {key: row.tobytes() for key, row in zip(chunk, model([missing[key] for key in chunk]), strict=True)}
+            with ThreadPoolExecutor(_threads()) as pool:
+                rows = pool.map(model, *zip(*(missing[key] for key in chunk), strict=True))
+                fresh = {key: row.tobytes() for key, row in zip(chunk, rows, strict=True)}
             self._results.put(fresh)
             known |= fresh
         return np.frombuffer(bytearray().join(known[key] for key in keys), np.float32).reshape(-1, width)
@@ -102,13 +107,20 @@ class EmbeddedModels:
 
 
 @cache
-def _load(source: Source, folder: Path) -> Callable[[Sequence[tuple[str, ...]]], Rows]:
+def _load(source: Source, folder: Path) -> Callable[..., Rows]:
     """One copy of a model serves every memory in the process."""
     from memdir.models.encoders import Classifier, Embedder
 
     try:
-        return (Embedder if source == EMBEDDER else Classifier)(folder, source.weights)
+        return Embedder(folder, source.weights) if source == EMBEDDER else Classifier(folder, source.weights)
     except Exception as error:  # onnxruntime and tokenizers raise plain exceptions
         raise ModelUnavailable(
             f"cannot load {source.repo}: {error}", f"Delete {folder.parent.parent} to download it again."
         ) from error
+
+
+def _threads() -> int:
+    """`OMP_NUM_THREADS`, else the cores that this process may use."""
+    with suppress(KeyError, ValueError):
+        return max(1, int(os.environ["OMP_NUM_THREADS"].partition(",")[0]))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,4 +1,8 @@
-"""Run the embedded models in onnxruntime. A text's result does not depend on what it is batched with."""
+"""Run the embedded models in onnxruntime.
+
+Each text goes through alone, on one thread: on a CPU that is as fast as a padded batch, and a text's result cannot
+depend on its neighbours. Callers use more cores by calling from more threads.
+"""
 
 from __future__ import annotations
 
@@ -6,8 +10,6 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,66 +23,50 @@ from memdir.models.weights import map_weights
 
 Rows = NDArray[np.float32]
 
-_GRAPH = "graph-1"
-_BATCH_TOKENS = 512
-_BATCH_PADDING = 24
+_GRAPH_VERSION = 1
 _CHARACTERS_PER_TOKEN = 16
 """More than any ordinary token holds, so that a huge text can be cut before it is tokenised."""
 
 
-def threads() -> int:
-    """`OMP_NUM_THREADS`, else the cores that this process may use."""
-    with suppress(KeyError, ValueError):
-        return max(1, int(os.environ["OMP_NUM_THREADS"].partition(",")[0]))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Embedder:
-    """Sentence embeddings from a published ONNX file."""
+    """The unit vector of a text, from a published ONNX file."""
 
     max_tokens = 256
 
     def __init__(self, folder: Path, weights: str) -> None:
         self._tokenizer = _tokenizer(folder, self.max_tokens)
-        self._session = _session(folder / weights, 1)
+        self._session = _session(folder / weights)
 
-    def __call__(self, items: Sequence[tuple[str, ...]]) -> Rows:
-        # The file scales its integers by the largest value in a batch, so each text goes alone.
-        with ThreadPoolExecutor(threads()) as pool:
-            return np.stack(list(pool.map(self._embed, items)))
-
-    def _embed(self, item: tuple[str, ...]) -> Rows:
-        ids = np.array([self._tokenizer.encode(_readable(item[0], self.max_tokens)).ids], np.int64)
+    def __call__(self, text: str) -> Rows:
+        ids = np.array([self._tokenizer.encode(_readable(text, self.max_tokens)).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean: Rows = self._session.run(None, inputs)[0][0].mean(0)
         return mean / np.float32(np.linalg.norm(mean))
 
 
 class Classifier:
-    """Logits for pairs of texts, in the alphabetical order of the model's labels."""
+    """The logits of a pair of texts, in the alphabetical order of the model's labels."""
 
     max_tokens = 512
 
-    def __init__(self, folder: Path, weights: str) -> None:
+    def __init__(self, folder: Path, weights: str, integers: bool = True) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
         self._weights = map_weights(folder / weights)
         self._order = [number for _, number in sorted(self._config["label2id"].items())]
-        with ThreadPoolExecutor(1) as pool:
-            tokenizer = pool.submit(_tokenizer, folder, self.max_tokens)
-            self._session = self._open(derived(folder) / _GRAPH)
-        self._tokenizer = tokenizer.result()
+        self._tokenizer = _tokenizer(folder, self.max_tokens)
+        self._session = self._open(derived(folder) / f"{'int8' if integers else 'float'}-{_GRAPH_VERSION}", integers)
 
-    def __call__(self, items: Sequence[tuple[str, ...]]) -> Rows:
-        texts = [self._tokenizer.encode(*(_readable(text, self.max_tokens) for text in item)) for item in items]
-        logits = np.empty((len(items), len(self._order)), np.float32)
-        for batch in _batches([len(text) for text in texts]):
-            logits[batch] = self._session.run(None, self._inputs([texts[number] for number in batch]))[0]
-        return logits[:, self._order]
+    def __call__(self, first: str, second: str) -> Rows:
+        text = self._tokenizer.encode(_readable(first, self.max_tokens), _readable(second, self.max_tokens))
+        logits: Rows = self._session.run(None, self._inputs(text))[0][0, self._order]
+        return logits
 
-    def _open(self, home: Path) -> Any:
+    def _open(self, home: Path, integers: bool) -> Any:
         """Open the graph in `home`, building it first if it is missing or damaged."""
-        with suppress(Exception):  # onnxruntime's errors share no narrower base
-            return _session(home / "model.onnx", threads())
+        if home.exists():
+            with suppress(Exception):  # onnxruntime's errors share no narrower base
+                return _session(home / "model.onnx")
+            shutil.rmtree(home, ignore_errors=True)
         from memdir.models.graph import write_graph
 
         try:
@@ -89,29 +75,22 @@ class Classifier:
         except OSError:  # a read-only cache costs a build for each run
             scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         with scratch:
-            built = Path(scratch.name, _GRAPH)
+            built = Path(scratch.name, home.name)
             built.mkdir()
-            write_graph(self._config, self._weights, built / "model.onnx")
-            shutil.rmtree(home, ignore_errors=True)
-            with suppress(OSError):
+            write_graph(self._config, self._weights, built / "model.onnx", integers)
+            with suppress(OSError):  # another process was quicker
                 built = built.rename(home)
-            return _session(built / "model.onnx", threads())
+            return _session(built / "model.onnx")
 
-    def _inputs(self, texts: list[Encoding]) -> dict[str, NDArray[Any]]:
-        length = max(map(len, texts))
-        ids, segments = np.zeros((2, len(texts), length), np.int64)
-        mask = np.full((len(texts), 1, 1, length), -1e9, np.float32)
-        for row, text in enumerate(texts):
-            ids[row, : len(text)], segments[row, : len(text)], mask[row, ..., : len(text)] = text.ids, text.type_ids, 0
-        words = self._weights["embeddings.word_embeddings.weight"][ids].astype(np.float32)
+    def _inputs(self, text: Encoding) -> dict[str, NDArray[Any]]:
+        words = self._weights["embeddings.word_embeddings.weight"][text.ids].astype(np.float32)
         if not self._config.get("relative_attention"):
-            words += self._weights["embeddings.position_embeddings.weight"][:length]
-            words += self._weights["embeddings.token_type_embeddings.weight"][segments]
-            return {"words": words, "mask": mask}
-        rows = _distance_rows(length, self._config["position_buckets"], self._config["max_position_embeddings"])
-        shape = (len(texts), self._config["num_attention_heads"], length, length)
-        window = np.array([rows.min(), rows.max() + 1], np.int64)
-        return {"words": words, "mask": mask, "window": window, "distance": np.broadcast_to(rows - rows.min(), shape)}
+            words += self._weights["embeddings.position_embeddings.weight"][: len(text)]
+            words += self._weights["embeddings.token_type_embeddings.weight"][text.type_ids]
+            return {"words": words}
+        rows = _distance_rows(len(text), self._config["position_buckets"], self._config["max_position_embeddings"])
+        distance = np.broadcast_to(rows - rows.min(), (self._config["num_attention_heads"], *rows.shape))
+        return {"words": words, "window": np.array([rows.min(), rows.max() + 1], np.int64), "distance": distance}
 
 
 def _distance_rows(length: int, buckets: int, longest: int) -> NDArray[np.int32]:
@@ -121,19 +100,6 @@ def _distance_rows(length: int, buckets: int, longest: int) -> NDArray[np.int32]
     far = np.ceil(np.log(np.maximum(abs(distance), near) / near) / np.log((longest - 1) / near) * (near - 1)) + near
     bucket = np.where(abs(distance) <= near, distance, far * np.sign(distance))
     return np.clip(bucket + buckets, 0, 2 * buckets - 1).astype(np.int32)
-
-
-def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    """Group the positions of texts of about one length."""
-    batch: list[int] = []
-    for number in sorted(range(len(lengths)), key=lengths.__getitem__):
-        padding = sum(lengths[number] - lengths[other] for other in batch)
-        if batch and (padding > _BATCH_PADDING or lengths[number] * (len(batch) + 1) > _BATCH_TOKENS):
-            yield batch
-            batch = []
-        batch.append(number)
-    if batch:
-        yield batch
 
 
 def _readable(text: str, tokens: int) -> str:
@@ -148,13 +114,12 @@ def _tokenizer(folder: Path, max_tokens: int) -> Tokenizer:
     return tokenizer
 
 
-def _session(file: Path, workers: int) -> Any:
+def _session(file: Path) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = workers
+    options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])

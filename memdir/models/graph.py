@@ -1,15 +1,15 @@
 """BERT and DeBERTa-v3 classifiers as ONNX graphs, built from weights that are published without one.
 
-A graph takes a padded batch whose words are already looked up, and gives its logits:
+A graph takes one text whose words are already looked up, and gives its logits:
 
-    words     [batch, length, width]          the sum of the embeddings
-    mask      [batch, 1, 1, length]           0, or very negative on padding
-    window    [2]                             DeBERTa: the rows of the table of distances that this length needs
-    distance  [batch, heads, length, length]  DeBERTa: the row within that window for each query and key
+    words     [length, width]          the sum of the embeddings
+    window    [2]                      DeBERTa: the rows of the table of distances that this length needs
+    distance  [heads, length, length]  DeBERTa: the row within that window for each query and key
 """
 
 from __future__ import annotations
 
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -18,34 +18,38 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-Value = str | NDArray[Any]
+_BLOCK = 64
+_HADAMARD = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6) / _BLOCK**0.5).astype(np.float32)
+_ZERO = np.array(128, np.uint8)
 
 
-def write_graph(config: dict[str, Any], weights: dict[str, NDArray[Any]], file: Path) -> None:
-    """Write the classifier to `file`, and its weights beside it."""
-    onnx.save_model(_Builder(config, weights).model(), file, save_as_external_data=True, location="weights.bin")
+def write_graph(config: dict[str, Any], weights: dict[str, NDArray[Any]], file: Path, integers: bool) -> None:
+    """Write the classifier to `file`, and its weights beside it. With `integers` its layers multiply in eight bits."""
+    model = _Builder(config, weights, integers).model()
+    onnx.save_model(model, file, save_as_external_data=True, location="weights.bin")
 
 
 class _Builder:
-    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[Any]]) -> None:
+    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[Any]], integers: bool) -> None:
         self.config = config
         self.weights = weights
+        self.project = self.integer_linear if integers else self.linear
         self.heads: int = config["num_attention_heads"]
         self.relative = bool(config.get("relative_attention"))
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
+        self.quantised: dict[str, tuple[str, str]] = {}
 
     def model(self) -> onnx.ModelProto:
         hidden = self.norm("words", "embeddings.LayerNorm")
         layers = self.config["num_hidden_layers"]
         for number in range(layers):
             hidden = self.layer(hidden, f"encoder.layer.{number}.", last=number == layers - 1)
-        pooled = self.linear(hidden, "pooler.dense")
-        pooled = self.op("Gelu" if self.relative else "Tanh", pooled)
-        logits = self.op("Squeeze", self.linear(pooled, "classifier"), np.array([1]))
-        inputs = [("words", TensorProto.FLOAT, 3), ("mask", TensorProto.FLOAT, 4)]
+        pooled = self.op("Gelu" if self.relative else "Tanh", self.linear(hidden, "pooler.dense"))
+        logits = self.linear(pooled, "classifier")
+        inputs = [("words", TensorProto.FLOAT, 2)]
         if self.relative:
-            inputs += [("window", TensorProto.INT64, 1), ("distance", TensorProto.INT32, 4)]
+            inputs += [("window", TensorProto.INT64, 1), ("distance", TensorProto.INT32, 3)]
         graph = helper.make_graph(
             self.nodes,
             "classifier",
@@ -58,53 +62,75 @@ class _Builder:
 
     def layer(self, hidden: str, name: str, last: bool) -> str:
         """Only the first token is classified, so the last layer computes no other."""
-        asking = self.first(hidden, axis=1) if last else hidden
-        attended = self.linear(
-            self.attention(asking, hidden, name + "attention.self.", last), name + "attention.output.dense"
-        )
+        asking = self.first(hidden, axis=0) if last else hidden
+        mixed = self.attention(asking, hidden, name + "attention.self.", last)
+        attended = self.project(mixed, name + "attention.output.dense")
         hidden = self.norm(self.op("Add", attended, asking), name + "attention.output.LayerNorm")
-        inner = self.op("Gelu", self.linear(hidden, name + "intermediate.dense"))
-        return self.norm(self.op("Add", self.linear(inner, name + "output.dense"), hidden), name + "output.LayerNorm")
+        inner = self.op("Gelu", self.project(hidden, name + "intermediate.dense"))
+        return self.norm(self.op("Add", self.project(inner, name + "output.dense"), hidden), name + "output.LayerNorm")
 
     def attention(self, asking: str, hidden: str, name: str, last: bool) -> str:
         suffix = "_proj" if self.relative else ""
         query, key, value = (
-            self.split(self.linear(source, name + part + suffix))
+            self.split(self.project(source, name + part + suffix))
             for source, part in ((asking, "query"), (hidden, "key"), (hidden, "value"))
         )
-        scores = self.op("MatMul", query, self.op("Transpose", key, perm=[0, 1, 3, 2]))
+        scores = self.op("MatMul", query, self.flip(key))
         if self.relative:
-            distance = self.first("distance", axis=2) if last else "distance"
-            by_query = self.op("MatMul", query, self.distances(name + "key_proj"))
-            by_key = self.op(
-                "Transpose", self.op("MatMul", key, self.distances(name + "query_proj")), perm=[0, 1, 3, 2]
-            )
-            scores = self.op("Add", scores, self.op("GatherElements", by_query, distance, axis=3))
-            scores = self.op("Add", scores, self.op("GatherElements", by_key, distance, axis=2))
+            distance = self.first("distance", axis=1) if last else "distance"
+            by_query = self.op("MatMul", query, self.flip(self.distances(name + "key_proj")))
+            by_key = self.op("MatMul", self.distances(name + "query_proj"), self.flip(key))
+            scores = self.op("Add", scores, self.op("GatherElements", by_query, distance, axis=2))
+            scores = self.op("Add", scores, self.op("GatherElements", by_key, distance, axis=1))
         scale = (self.config["hidden_size"] / self.heads * (3 if self.relative else 1)) ** -0.5
-        shares = self.op("Softmax", self.op("Add", self.op("Mul", scores, np.array(scale, np.float32)), "mask"))
-        mixed = self.op("Transpose", self.op("MatMul", shares, value), perm=[0, 2, 1, 3])
-        return self.op("Reshape", mixed, np.array([0, 0, -1]))
+        shares = self.op("Softmax", self.op("Mul", scores, np.array(scale, np.float32)))
+        mixed = self.op("Transpose", self.op("MatMul", shares, value), perm=[1, 0, 2])
+        return self.op("Reshape", mixed, np.array([0, -1]))
 
     def distances(self, name: str) -> str:
-        """The table of distances under one projection, [heads, width of a head, window]. No text changes it."""
+        """The table of distances under one projection, [heads, window, width of a head]. No text changes it."""
         table = self.weight("encoder.rel_embeddings.weight")
-        table = table - table.mean(-1, keepdims=True)
+        table -= table.mean(-1, keepdims=True)
         table /= np.sqrt(table.var(-1, keepdims=True) + self.config["layer_norm_eps"])
         table = table * self.weight("encoder.LayerNorm.weight") + self.weight("encoder.LayerNorm.bias")
         table = table @ self.weight(name + ".weight").T + self.weight(name + ".bias")
         start, end = (self.op("Gather", "window", np.array([side])) for side in (0, 1))
-        return self.op("Slice", table.T.reshape(self.heads, -1, len(table)), start, end, np.array([2]))
+        return self.op("Slice", table.reshape(len(table), self.heads, -1).swapaxes(0, 1), start, end, np.array([1]))
 
     def linear(self, value: str, name: str) -> str:
         return self.op("Add", self.op("MatMul", value, self.weight(name + ".weight").T), self.weight(name + ".bias"))
+
+    def integer_linear(self, value: str, name: str) -> str:
+        """A few huge activations ruin plain eight-bit rounding. Rotating input and weights alike spreads them out."""
+        weight = self.weight(name + ".weight")
+        weight = (weight.reshape(-1, _BLOCK) @ _HADAMARD).reshape(weight.shape).T
+        # AVX2 adds neighbouring products in 16 bits, so each pair of weights must fit where one would.
+        steps = np.maximum(abs(weight).max(0), abs(weight[::2] + weight[1::2]).max(0)) / np.float32(127)
+        if value not in self.quantised:
+            self.quantised[value] = self.quantise(value, len(weight))
+        integers, token_steps = self.quantised[value]
+        inputs = (integers, np.rint(weight / steps).astype(np.int8), np.array(1, np.float32), steps, _ZERO)
+        product = self.op("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+        return self.op("Add", self.op("Mul", product, token_steps), self.weight(name + ".bias"))
+
+    def quantise(self, value: str, width: int) -> tuple[str, str]:
+        """Rotate and round, with a step for each token."""
+        blocks = self.op("MatMul", self.op("Reshape", value, np.array([-1, _BLOCK])), _HADAMARD)
+        rotated = self.op("Reshape", blocks, np.array([-1, width]))
+        largest = self.op("ReduceMax", self.op("Abs", rotated), np.array([1]), keepdims=0)
+        steps = self.op("Mul", largest, np.array(1 / 127, np.float32))
+        integers = self.op("QuantizeLinear", rotated, steps, self.op("Expand", _ZERO, self.op("Shape", steps)), axis=0)
+        return integers, self.op("Unsqueeze", steps, np.array([1]))
 
     def norm(self, value: str, name: str) -> str:
         scale, shift = self.weight(name + ".weight"), self.weight(name + ".bias")
         return self.op("LayerNormalization", value, scale, shift, epsilon=self.config["layer_norm_eps"])
 
     def split(self, value: str) -> str:
-        return self.op("Transpose", self.op("Reshape", value, np.array([0, 0, self.heads, -1])), perm=[0, 2, 1, 3])
+        return self.op("Transpose", self.op("Reshape", value, np.array([0, self.heads, -1])), perm=[1, 0, 2])
+
+    def flip(self, value: str) -> str:
+        return self.op("Transpose", value, perm=[0, 2, 1])
 
     def first(self, value: str, axis: int) -> str:
         return self.op("Slice", value, np.array([0]), np.array([1]), np.array([axis]))
@@ -112,7 +138,7 @@ class _Builder:
     def weight(self, name: str) -> NDArray[np.float32]:
         return self.weights[name].astype(np.float32)
 
-    def op(self, kind: str, *inputs: Value, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = f"{kind}{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
