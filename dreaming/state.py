@@ -18,6 +18,17 @@ if TYPE_CHECKING:
     from memdir.types import Event
 
 
+@dataclass(frozen=True)
+class DreamSettings:
+    """The `[dream]` table of `memctl.toml`."""
+
+    max_retired: float = 0.2
+    """The share of all claims that one dream may correct, strike or expire. Past it, the dream proposes instead."""
+    always_allowed: int = 5
+    """So many may be retired whatever the share, or a small memory could never be corrected."""
+    max_proposals: int = 20
+
+
 @dataclass
 class Dream:
     """A pass is a function from this to an iterator of changes.

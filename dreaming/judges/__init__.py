@@ -1,1 +1,43 @@
 """The one judging interface, and its back ends."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from memdir.errors import UsageError
+
+if TYPE_CHECKING:
+    from dreaming.judges.base import Judge
+    from memdir import Memory
+    from memdir.models.budget import Budget
+    from memdir.models.large import LargeModel
+
+
+def choose(
+    memory: Memory,
+    judge: str | None = None,
+    model: str | None = None,
+    budget: Budget | None = None,
+    *,
+    dry_run: bool = False,
+) -> tuple[Judge, LargeModel | None]:
+    """The judge that was asked for, else the user's large model, else the embedded models, else rules."""
+    from dreaming.judges.embedded import EmbeddedJudge
+
+    if judge not in (None, "rules", "local"):
+        raise UsageError(f"There is no judge called {judge!r}.", "Choose rules or local, or name a --model.")
+    if judge and model:
+        raise UsageError("--judge and --model each choose the judge.", "Give one of them.")
+    if judge is None:
+        from memdir.models.large import open_model
+
+        if large := open_model(model, memory, budget, dry_run=dry_run):
+            from dreaming.judges.large import LargeJudge
+
+            return LargeJudge(large, memory), large
+    if judge == "rules":
+        return EmbeddedJudge(None), None
+    if memory.models.available():
+        return EmbeddedJudge(memory.models), None
+    memory.progress.warn(f"Judging by rules alone, which catch less. {memory.models.problem}")
+    return EmbeddedJudge(None), None

@@ -1,0 +1,98 @@
+from __future__ import annotations
+
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..common import PARTLY_DONE, Json, day, emit, open_memory, say
+from ..diffs import ACTION_STYLES, print_edits
+
+if TYPE_CHECKING:
+    from memdir.store.history import Commit
+
+Target = Annotated[
+    str | None, typer.Argument(metavar="[COMMIT|DREAM]", help="The default is the last dream that changed something.")
+]
+
+
+def log(
+    ctx: typer.Context,
+    note: Annotated[str | None, typer.Argument(help="Only the changes to this note.")] = None,
+    dream: Annotated[str | None, typer.Option(help="Only this dream's changes: its id, or `last`.")] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="At most so many changes.")] = 50,
+    json: Json = False,
+) -> None:
+    """List the changes to the notes, by dream.
+
+    Example: memctl log notes/deploys.md
+    """
+    from dreaming import history
+
+    commits = history.log(open_memory(ctx), dream=dream, note=note, limit=limit)
+    if json:
+        return emit({"changes": [commit_fields(commit) for commit in commits]})
+    for (name, when), group in groupby(commits, key=lambda commit: (commit.dream, day(commit.time))):
+        say((f"Dream {name}" if name else when, "bold"))
+        for commit in group:
+            print_commit(commit, indent="  ")
+    if not commits:
+        say("No changes yet.")
+    return None
+
+
+def diff(
+    ctx: typer.Context,
+    target: Target = None,
+    wiki: Annotated[bool, typer.Option("--wiki", help="Show the generated pages too.")] = False,
+    json: Json = False,
+) -> None:
+    """Show what a dream or a commit did to the notes.
+
+    Example: memctl diff
+    """
+    from dreaming import history, proposals
+
+    memory = open_memory(ctx)
+    commits = history.select(memory, target)[::-1]
+    hidden = ("dreams/",) if wiki or len(commits) == 1 else ("dreams/", "wiki/")
+    changes = [(c, [e for e in memory.store.edits(c.id) if not e.path.startswith(hidden)]) for c in commits]
+    if json:
+        return emit({"changes": [commit_fields(c) | {"diff": "".join(map(proposals.diff, e))} for c, e in changes]})
+    for commit, edits in changes:
+        print_commit(commit)
+        if commit.reason and edits:
+            say("    ", (" ".join(commit.reason.split()), "dim"))
+        print_edits(edits, indent="    ")
+        say()
+    return None
+
+
+def undo(ctx: typer.Context, target: Target = None, json: Json = False) -> None:
+    """Take back a change or a whole dream. No dream redoes it without newer evidence.
+
+    Example: memctl undo 3fa91c0
+    """
+    import dreaming
+
+    report = dreaming.undo(open_memory(ctx), target)
+    if json:
+        emit(report)
+    else:
+        for item in report.undone:
+            say("Undid ", (item.commit[:7], "dim"), " ", item.subject)
+        if not report.undone and not report.left:
+            say("That is already undone.")
+    for item in report.left:
+        say(("Left ", "yellow"), f"{item.commit[:7]} {item.subject}: {item.problem}", err=True)
+    raise typer.Exit(PARTLY_DONE if report.left else 0)
+
+
+def print_commit(commit: Commit, *, indent: str = "", dated: bool = False) -> None:
+    action = (f"{commit.action or 'edit':8}", ACTION_STYLES.get(commit.action, "blue"))
+    say(indent, (f"{commit.id[:7]} {day(commit.time) + ' ' if dated else ''}", "dim"), action, commit.subject)
+
+
+def commit_fields(commit: Commit) -> dict[str, object]:
+    fields = {name: getattr(commit, name) for name in ("time", "action", "dream", "subject", "reason", "paths")}
+    return {"commit": commit.id, **fields, "evidence": commit.evidence}

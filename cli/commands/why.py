@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..common import Json, day, emit, open_memory, say
+from ..diffs import print_evidence
+from .history import commit_fields, print_commit
+
+if TYPE_CHECKING:
+    from dreaming.explaining import Explanation
+
+_STYLES = {"supported": "green", "contradicted": "red", "unverified": "yellow"}
+
+
+def why(
+    ctx: typer.Context,
+    what: Annotated[list[str], typer.Argument(metavar="NOTE|NOTE#L7|WORDS", help="What to explain.")],
+    json: Json = False,
+) -> None:
+    """Show who said a claim, the words around it, and the commits that shaped it.
+
+    Example: memctl why staging port
+    """
+    from dreaming import explaining
+
+    explanations = explaining.why(open_memory(ctx), " ".join(what))
+    if json:
+        return emit({"claims": [_as_json(explanation) for explanation in explanations]})
+    for explanation in explanations:
+        claim, verdict = explanation.claim, explanation.verdict
+        say((claim.text, "bold strike" if claim.struck else "bold"))
+        say("  ", (verdict, _STYLES[verdict]), (f"  {claim.ref}, written {day(explanation.date)}", "dim"))
+        for wording in explanation.earlier:
+            say(("  was: ", "dim"), wording)
+        for source in explanation.sources:
+            print_evidence(source.evidence, source.excerpt)
+        if not explanation.sources:
+            say("  No dream has found evidence for or against it in the captured sessions.")
+        for commit in explanation.commits:
+            print_commit(commit, indent="  ", dated=True)
+        say()
+    return None
+
+
+def _as_json(explanation: Explanation) -> dict[str, object]:
+    from dataclasses import asdict
+
+    claim = explanation.claim
+    return {
+        "note": claim.note,
+        "line": claim.line,
+        "text": claim.text,
+        "verdict": explanation.verdict,
+        "date": explanation.date,
+        "earlier": explanation.earlier,
+        "evidence": [asdict(source.evidence) | {"excerpt": source.excerpt} for source in explanation.sources],
+        "commits": [commit_fields(commit) for commit in explanation.commits],
+    }

@@ -1,0 +1,107 @@
+"""The one place where a pass's changes are checked, and then committed, proposed or dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from dreaming import guards, proposals
+from dreaming.preloading import with_correction_event
+from dreaming.proposals import Proposal
+from dreaming.refusals import was_refused
+from dreaming.state import Dream, DreamSettings
+from memdir.errors import ModelUnavailable, OverBudget
+from memdir.types import Change, Edit, digest
+
+Pass = Callable[[Dream], Iterable[Change]]
+
+_KEEPS_EVERY_FACT = frozenset({"merge", "relink", "index", "wiki"})
+
+
+@dataclass
+class Gate:
+    dream: Dream
+    settings: DreamSettings
+    review: bool = False
+    made: list[tuple[Change, str | None]] = field(default_factory=list)
+    """Each change with its commit, which is None in a dry run."""
+    proposed: dict[str, Proposal] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
+
+    def run(self, work: Pass) -> None:
+        """Run one pass and commit its changes as a batch."""
+        dream, recorded = self.dream, len(self.dream.events)
+        batch: list[Change] = []
+        try:
+            for change in work(dream):
+                if admitted := self._admit(change):
+                    dream.notes.stage(admitted.edits)
+                    batch.append(admitted)
+        except (ModelUnavailable, OverBudget) as error:
+            self.failures.append(str(error))
+            dream.unfinished = True
+        if self._retires_too_much(batch):
+            for change in reversed(batch):
+                dream.notes.stage(Edit(edit.path, edit.after, edit.before) for edit in change.edits)
+                self._propose(change, "One dream would have retired too many claims.")
+        elif dream.dry_run:
+            self.made += [(change, None) for change in batch]
+        elif batch and not self._commit(batch):
+            del dream.events[recorded:]
+            dream.notes, dream.unfinished = dream.memory.notes(), True
+
+    def proposal_edits(self) -> list[Edit]:
+        """File the new proposals, withdraw the stale ones, and keep the doubtful ones within their cap."""
+        memory = self.dream.memory
+        stored = {proposal.id: proposal for proposal in proposals.waiting(memory)}
+        settled = {change.about for change, _ in self.made}
+        live = {key: old for key, old in stored.items() if old.change.about not in settled and old.current(memory)}
+        self.proposed = {key: new for key, new in self.proposed.items() if key not in live}
+        doubtful = sorted((p for p in (live | self.proposed).values() if not p.held), key=lambda p: p.rank)
+        for proposal in doubtful[self.settings.max_proposals :]:
+            self.dream.skipped["proposals over the cap"] += 1
+            (live if proposal.id in live else self.proposed).pop(proposal.id)
+        edits = {old.path: proposals.closing(memory, old) for key, old in stored.items() if key not in live}
+        for new in self.proposed.values():
+            edits[new.path] = Edit(new.path, edits[new.path].before if new.path in edits else None, new.text())
+        return list(edits.values())
+
+    def _admit(self, change: Change) -> Change | None:
+        edits = tuple(edit for edit in change.edits if edit.before != edit.after)
+        if not edits and not change.doubt:
+            self.dream.events += change.events
+            return None
+        about = change.about or digest(change.action, *((edit.path, edit.after) for edit in edits))
+        change = replace(change, edits=edits, about=about, dream=self.dream.id)
+        if was_refused(self.dream.memory, change):
+            self.dream.skipped["changes that were undone or rejected before"] += 1
+        elif objection := guards.objection(self.dream.memory, change):
+            self.dream.skipped[f"changes refused because {objection}"] += 1
+        elif change.doubt or self.review:
+            self._propose(change, "The dream was asked to propose everything.")
+        else:
+            return with_correction_event(change)
+        return None
+
+    def _propose(self, change: Change, why: str) -> None:
+        proposal = Proposal(replace(change, doubt=change.doubt or why), held=not change.doubt)
+        self.proposed[proposal.id] = proposal
+
+    def _retires_too_much(self, batch: list[Change]) -> bool:
+        def retired(changes: Iterable[Change]) -> int:
+            return sum(len(change.retires) for change in changes if change.action not in _KEEPS_EVERY_FACT)
+
+        total = retired(batch) and retired(batch) + retired(change for change, _ in self.made)
+        if total <= self.settings.always_allowed:
+            return False
+        too_much = total > self.settings.max_retired * len(self.dream.memory.notes().claims())
+        if too_much:
+            self.dream.progress.warn(f"This dream would retire {total} claims, so it proposes those changes instead.")
+        return too_much
+
+    def _commit(self, batch: list[Change]) -> bool:
+        commits = self.dream.memory.store.apply(batch)
+        self.made += [(change, commit) for change, commit in zip(batch, commits, strict=True) if commit]
+        if lost := commits.count(None):
+            self.dream.skipped["changes to a file that someone else was editing"] += lost
+        return not lost

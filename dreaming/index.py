@@ -1,0 +1,198 @@
+"""Index: keep `MEMORY.md` within its cap, with every note reachable and the most needed lines preloaded."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from dreaming.preloading import Priorities, Rank
+from dreaming.state import Dream
+from memdir.notes import editing
+from memdir.notes.links import Resolver
+from memdir.notes.listing import MAX_BYTES, MAX_LINES, index_line, is_topic_index, size, topic_index_path
+from memdir.notes.note import INDEX, Note
+from memdir.notes.notebook import Notebook
+from memdir.text import squeeze
+from memdir.types import Change, Edit
+
+_MOST_TOPICS = 12
+_OTHER = "other"
+_HEADROOM = 0.95  # once lines must move out, leave room for what the agent adds before the next dream
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """Lines that are preloaded or moved as one."""
+
+    text: str
+    rank: Rank
+    topic: str
+    home: str = ""
+    """The index that holds it now, if any."""
+    span: tuple[int, int] = (0, 0)
+    names: str = ""
+    """The note that it points to, or its own place."""
+
+
+def run(dream: Dream) -> Iterator[Change]:
+    notes = dream.notes
+    if not notes or (INDEX not in notes and notes.has_file(INDEX)):
+        return
+    index = notes.get(INDEX) or Note(INDEX, "")
+    topics = [note for note in notes.values() if is_topic_index(note)]
+    entries = _entries(notes, index, topics, Priorities(dream))
+    new = [entry for entry in entries if not entry.home]
+    layout = _lay_out(notes, index, entries, staying={e for e in entries if e.home in ("", INDEX)})
+    if topics or not _fits(layout[INDEX]):
+        layout = _fit(notes, index, entries)
+    edits = [Edit(path, notes[path].text if path in notes else None, text) for path, text in layout.items()]
+    moved = [e.names for e in entries if e.home == INDEX and squeeze(e.text) not in squeeze(layout[INDEX] or "")]
+    if moved:
+        subject = f"Move {len(moved)} of the entries in {INDEX} to topic indexes"
+        reason = f"Agents load only {MAX_LINES} lines or {MAX_BYTES:,} bytes of it. Moved: {', '.join(moved)}."
+    elif new:
+        subject = f"List {new[0].names if len(new) == 1 else f'{len(new)} notes'} in the index"
+        reason = f"Nothing in {INDEX} led to {', '.join(entry.names for entry in new)}."
+    else:
+        subject, reason = f"Bring entries back into {INDEX}", "It has room for them again."
+    yield Change("index", subject, reason, tuple(edit for edit in edits if edit.before or edit.after))
+
+
+def _entries(notes: Notebook, index: Note, topics: list[Note], priorities: Priorities) -> list[_Entry]:
+    """All that competes for the index: its own lines, the pointers that moved out, and notes not yet listed."""
+    resolver = Resolver(notes)
+    entries = []
+    for home in (index, *topics):
+        pointers = {pointer.start: resolver.resolve(pointer.link) for pointer in home.pointers}
+        claims = iter(home.claims)
+        claim = next(claims, None)
+        for span, group in groupby(home.blocks, key=lambda block: block.unit):
+            block, within, target = next(group), [], notes.get(pointers.get(span[0]) or "")
+            while claim and claim.start < span[1]:
+                within.append(claim)
+                claim = next(claims, None)
+            text = home.text[span[0] : span[1]].rstrip() + "\n"
+            heading = home.title if home is not index else block.headings[-1] if block.headings[1:] else ""
+            if target and not is_topic_index(target):
+                topic = heading or _topic(target)
+                entries.append(_Entry(text, priorities.of_note(target), topic, home.path, span, target.path))
+            elif home is index and block.kind != "heading" and not target:
+                rank = priorities.of_lines(within, block.line)
+                entries.append(_Entry(text, rank, heading or _OTHER, INDEX, span, f"line {block.line}"))
+    listed = {resolver.resolve(link) for home in (index, *topics) for link in home.links}
+    nearby = {resolver.resolve(link) for path in listed if path in notes and path for link in notes[path].links}
+    for path, note in notes.items():
+        reachable = path in listed or (path in nearby and not priorities.is_vital(note))
+        if not reachable and path != INDEX and not is_topic_index(note) and note.text.strip():
+            entries.append(_Entry(index_line(note), priorities.of_note(note), _topic(note), names=path))
+    return entries
+
+
+def _topic(note: Note) -> str:
+    folder = note.path.removeprefix("notes/").rpartition("/")[0]
+    return note.project.strip("*") or folder.split("/")[0] or note.type or _OTHER
+
+
+def _fits(text: str | None, share: float = 1.0) -> bool:
+    lines, length = size(text or "")
+    return lines <= MAX_LINES * share and length <= MAX_BYTES * share
+
+
+def _fit(notes: Notebook, index: Note, entries: list[_Entry]) -> dict[str, str | None]:
+    """Keep as many of the best entries as fit. One that could never fit does not push out the rest."""
+    ranked = sorted(entries, key=lambda entry: (entry.rank, entry.names))
+    ranked = [entry for entry in ranked if _fits(entry.text, _HEADROOM / 2)]
+    best = _lay_out(notes, index, entries, set())
+    low, high = 0, min(len(ranked), MAX_LINES)
+    while low < high:
+        middle = (low + high + 1) // 2
+        layout = _lay_out(notes, index, entries, set(ranked[:middle]))
+        if _fits(layout[INDEX], _HEADROOM):
+            low, best = middle, layout
+        else:
+            high = middle - 1
+    return best
+
+
+def _lay_out(notes: Notebook, index: Note, entries: list[_Entry], staying: set[_Entry]) -> dict[str, str | None]:
+    """The text of each index when just `staying` is preloaded. Lines that stay keep their order and their bytes."""
+    leaving = [entry for entry in entries if entry not in staying and entry.home in ("", INDEX)]
+    files = {path: note for path, note in notes.items() if is_topic_index(note)}
+    for path, note in list(files.items()):
+        files[path] = _without(note, [entry for entry in entries if entry.home == path and entry in staying])
+    for topic, group in groupby(sorted(_shelved(leaving, notes), key=lambda e: e.topic), key=lambda e: e.topic):
+        path = topic_index_path(topic)
+        start = editing.new_note(path.removesuffix(".md"), "", "index", f"# {editing.one_line(topic)}")
+        note = files.get(path) or Note(path, start)
+        files[path] = note.with_text(editing.append_lines(note, _joined(list(group))))
+    empty = {path for path, note in files.items() if all(block.kind == "heading" for block in note.blocks)}
+    gone = [entry for entry in leaving if entry.home] + [
+        _Entry("", (), "", span=(pointer.start, pointer.end))
+        for pointer in index.pointers
+        if pointer.link.path in empty
+    ]
+    index = _without(index, gone)
+    linked = {link.path for link in index.links}
+    arriving = sorted((e for e in staying if e.home != INDEX), key=lambda entry: (entry.rank, entry.names))
+    lines = [entry.text for entry in arriving]
+    lines += [index_line(note, f"More: {note.title}") for p, note in files.items() if p not in linked | empty]
+    if lines:
+        index = index if index.text.strip() else index.with_text("# Memory\n")
+        heading = "Notes" if _ends_in_another_section(index) else None
+        index = index.with_text(editing.append_lines(index, "".join(lines), heading))
+    return {INDEX: index.text} | {path: None if path in empty else note.text for path, note in files.items()}
+
+
+def _shelved(leaving: list[_Entry], notes: Notebook) -> list[_Entry]:
+    """Send each entry to its topic's index, or to a common one if there are too many or the name is taken."""
+    shelves = {path: note.title for path, note in notes.items() if is_topic_index(note)}
+    shelved = []
+    for entry in leaving:
+        path = topic_index_path(entry.topic)
+        if path not in shelves and len(shelves) < _MOST_TOPICS and not notes.has_file(path):
+            shelves[path] = entry.topic
+        if path in shelves:
+            shelved.append(replace(entry, topic=shelves[path]))
+        else:  # prose keeps its heading, without which it could be misread
+            labelled = entry.names.startswith("line ") and entry.topic != _OTHER
+            shelved.append(replace(entry, topic=_OTHER, names=f"## {entry.topic}" if labelled else ""))
+    return sorted(shelved, key=lambda entry: entry.names.startswith("## "))
+
+
+def _joined(entries: list[_Entry]) -> str:
+    text, heading, listing = "", "", True
+    for entry in entries:
+        item = bool(re.match(r"[-*+] |\d+[.)] ", entry.text))
+        if entry.names.startswith("## ") and entry.names != heading:
+            heading, listing = entry.names, False
+            text += f"\n{heading}\n"
+        text += entry.text if item and listing else f"\n{entry.text}"
+        listing = item
+    return text.lstrip("\n")
+
+
+def _without(note: Note, entries: list[_Entry]) -> Note:
+    """Cut these entries out, and with them each heading that they leave with nothing under it."""
+    spans = {entry.span for entry in entries}
+    if not spans:
+        return note
+    starts = {start for start, _ in spans}
+    kept = [block.headings for block in note.blocks if block.kind != "heading" and block.unit[0] not in starts]
+    used = {headings[:depth] for headings in kept for depth in range(len(headings) + 1)}
+    for block in note.blocks[1:]:
+        if block.kind == "heading" and (*block.headings, squeeze(note.text[block.start : block.end])) not in used:
+            spans.add(block.unit)
+    text = note.text
+    for start, end in sorted(spans, reverse=True):
+        end = note.text.find("\n", start + len(note.text[start:end].rstrip())) + 1 or len(note.text)
+        blank = re.match(r"(?:[ \t]*\r?\n)*", text[end:])
+        follows_blank = start == 0 or re.search(r"\n[ \t]*\r?\n\Z", text[max(0, start - 40) : start])
+        text = text[:start] + text[end + (blank.end() if blank and follows_blank else 0) :]
+    return note.with_text(re.sub(r"(?<=\n)(?:\r?\n)+\Z", "", text))
+
+
+def _ends_in_another_section(index: Note) -> bool:
+    """Whether a line added at the end would stand under a heading that is about something else."""
+    return len({block.headings for block in index.blocks if block.kind != "heading"}) > 1

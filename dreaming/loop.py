@@ -1,0 +1,123 @@
+"""A dream: snapshot people's edits, run each pass through the gate, and report."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from datetime import UTC, datetime
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from dreaming import judges
+from dreaming.report import Entry, Report
+from dreaming.state import Dream, DreamSettings
+from memdir.models.budget import Budget
+from memdir.text import iso
+from memdir.types import Change, Edit, Event
+
+if TYPE_CHECKING:
+    from dreaming.gate import Gate
+    from memdir import Memory
+
+# Each is a module of this package with a function `run(dream)`. A dream with nothing new imports none of them.
+PASSES = ("replay", "verify", "merge", "relink", "wiki", "index")
+
+
+def dream(
+    memory: Memory,
+    *,
+    judge: str | None = None,
+    model: str | None = None,
+    dry_run: bool = False,
+    review: bool = False,
+    budget: Budget | None = None,
+) -> Report:
+    """Check, learn, merge and mend, with one commit per change.
+
+    `judge` is `rules` or `local`; `model` names a large model instead. A dry run writes nothing. With `review`, every
+    change is proposed rather than made. Raises `Busy` if another dream is running.
+    """
+    now = datetime.now(UTC)
+    name = f"{now:%Y-%m-%d-%H%M%S}-{os.urandom(2).hex()}"
+    budget = budget or Budget()
+    with memory.store.exclusive("dream"):
+        chosen, large = judges.choose(memory, judge, model, budget, dry_run=dry_run)
+        if not dry_run:
+            memory.store.snapshot()
+            if _nothing_is_new(memory, chosen.name, now):
+                return Report(name, chosen.name, now, idle=True, usage=budget.usage())
+        from dreaming.gate import Gate
+
+        start = memory.store.head()
+        state = Dream(name, now, memory, memory.notes(), chosen, budget, large, memory.progress, dry_run)
+        gate = Gate(state, memory.settings.shared("dream", DreamSettings), review)
+        for module in PASSES:
+            if os.path.exists(f"{os.path.dirname(__file__)}/{module}.py") or os.path.isdir(
+                f"{os.path.dirname(__file__)}/{module}"
+            ):  # WIP
+                gate.run(import_module(f"dreaming.{module}").run)
+        filed = gate.proposal_edits()
+        report = _report(gate)
+        if not dry_run:
+            _record(state, report, filed, start)
+        return report
+
+
+def _nothing_is_new(memory: Memory, judge: str, now: datetime) -> bool:
+    """Whether the last commit closed a finished dream under this judge and these settings, with no expiry since."""
+    last = memory.store.log(limit=1)
+    return any(
+        event.get("finished")
+        and (event.get("judge"), event.get("settings")) == (judge, memory.settings.fingerprint)
+        and iso(now) < (event.get("expiry") or "never")
+        for commit in last
+        if commit.action == "report"
+        for event in memory.ledger.events("dreamed", commit.dream)
+    )
+
+
+def _report(gate: Gate) -> Report:
+    def entry(change: Change, reason: str, **known: str | None) -> Entry:
+        return Entry(change.action, change.subject, reason, change.paths, change.evidence, change.edits, **known)
+
+    state, usage = gate.dream, gate.dream.budget.usage()
+    failures = list(dict.fromkeys(filter(None, [*gate.failures, usage["stopped"]])))
+    ranked = sorted(gate.proposed.values(), key=lambda proposal: proposal.rank)
+    return Report(
+        id=state.id,
+        judge=state.judge.name,
+        time=state.now,
+        dry_run=state.dry_run,
+        changes=[entry(change, change.reason, commit=commit) for change, commit in gate.made],
+        proposals=[entry(proposal.change, proposal.change.doubt, id=proposal.id) for proposal in ranked],
+        counts=dict(+state.counts),
+        skipped=dict(+state.skipped),
+        usage=usage,
+        failures=failures,
+        unfinished=state.unfinished or bool(failures),
+    )
+
+
+def _record(state: Dream, report: Report, filed: list[Edit], start: str | None) -> None:
+    """Commit the dream's bookkeeping: its events, its proposals and, if it changed anything, its page."""
+    store = state.memory.store
+    store.snapshot()
+    own = [commit.id for commit in store.log(limit=len(report.changes) + 1)]
+    undisturbed = own[-1:] == [start]  # a capture or an edit in the meantime is new to the next dream
+    expiries = [note.expires for note in state.notes.values() if note.expires and note.expires > state.now]
+    summary: Event = {
+        "kind": "dreamed",
+        "key": report.id,
+        "judge": report.judge,
+        "settings": state.memory.settings.fingerprint,
+        "finished": undisturbed and not report.unfinished,
+        "expiry": iso(min(expiries)) if expiries else None,
+        "changes": dict(Counter(change.action for change in report.changes)),
+        "proposed": len(report.proposals),
+        "usage": report.usage,
+        "failures": report.failures,
+    }
+    page = [Edit(report.path, None, report.page())] if report.changes else []
+    subject = f"Record dream {report.id}"
+    store.apply([Change("report", subject, edits=(*page, *filed), events=(*state.events, summary), dream=report.id)])
+    store.maintain()

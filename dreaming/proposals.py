@@ -1,0 +1,129 @@
+"""Changes that wait for a person, each a readable file under `dreams/proposals/`."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from dataclasses import dataclass, replace
+
+from memdir import Memory
+from memdir.errors import BadInput, MemdirError
+from memdir.notes import citations, frontmatter
+from memdir.notes.note import Note
+from memdir.notes.notebook import read_note
+from memdir.notes.transplant import carry
+from memdir.store import layout
+from memdir.text import read_text, squeeze
+from memdir.types import Change, Edit, digest
+
+FOLDER = "dreams/proposals"
+
+_NO_FILE = "/dev/null"
+_DIFF = re.compile(r"^(`{3,})diff\n--- (.*)\n\+\+\+ (.*)\n((?:[-+ @].*\n|\n)*?)\1$", re.M)
+_URGENCY = ("correct", "dispute", "conflict", "expire", "learn", "merge")
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    change: Change
+    """Once read back from its file, its edits hold excerpts of their files; `current` fits them to today's."""
+    held: bool = False
+    """The dream was sure, and asks only because it was told to or had too much to retire. No cap drops it."""
+
+    @property
+    def id(self) -> str:
+        return digest(self.change.action, self.change.about, size=6)
+
+    @property
+    def path(self) -> str:
+        return f"{FOLDER}/{self.id}.md"
+
+    @property
+    def rank(self) -> tuple[int, bool, float, str]:
+        """Most pressing first: claims that may be wrong, on the user's own word, the latest first."""
+        action, evidence = self.change.action, self.change.evidence
+        urgency = _URGENCY.index(action) if action in _URGENCY else len(_URGENCY)
+        latest = max((item.time.timestamp() for item in evidence if item.time), default=0)
+        return urgency, not any(item.role == "user" for item in evidence), -latest, self.id
+
+    def current(self, memory: Memory) -> Change | None:
+        """The change as it applies to the files now, or None if it is stale."""
+        edits = []
+        for edit in self.change.edits:
+            try:
+                file = layout.safe_path(memory.root, edit.path)
+                carried = carry(edit, read_text(file) if file.exists() else None)
+            except (MemdirError, OSError):
+                return None
+            if carried is None:
+                return None
+            edits.append(carried)
+        claims = {claim.key for edit in edits for claim in Note(edit.path, edit.before or "").claims}
+        changed = tuple(edit for edit in edits if edit.before != edit.after)
+        if (edits and not changed) or (edits and not claims.issuperset(self.change.retires)):
+            return None
+        return replace(self.change, edits=changed)
+
+    def text(self) -> str:
+        change = self.change
+        head = {name: getattr(change, name) for name in ("action", "subject", "reason", "doubt", "about", "dream")}
+        fields = {name: squeeze(value) for name, value in head.items()} | {"retires": change.retires}
+        parts = [frontmatter.write(fields | {"held": self.held or None}), f"Decide with `memctl review {self.id}`.\n"]
+        if change.evidence:
+            parts.append("".join(f"- {citations.describe(item, self.path)}\n" for item in change.evidence))
+        for patch in map(diff, change.edits):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", patch))])
+            parts.append(f"{fence}diff\n{patch}{fence}\n")
+        return "\n".join(parts)
+
+
+def diff(edit: Edit, context: int = 2) -> str:
+    """An edit as a unified diff."""
+    old, new = (re.findall(r"[^\n]+\n?|\n", (text or "").replace("\r\n", "\n")) for text in (edit.before, edit.after))
+    names = (_NO_FILE if edit.before is None else edit.path, _NO_FILE if edit.after is None else edit.path)
+    return "".join(line.removesuffix("\n") + "\n" for line in difflib.unified_diff(old, new, *names, n=context))
+
+
+def waiting(memory: Memory) -> list[Proposal]:
+    """The proposals that await review, most pressing first."""
+    found = []
+    for file in (memory.root / FOLDER).glob("*.md"):
+        try:
+            proposal = _parse(read_note(memory.root, f"{FOLDER}/{file.name}"))
+        except BadInput as error:
+            memory.progress.warn(str(error))
+            continue
+        if proposal.id == file.stem:
+            found.append(proposal)
+    return sorted(found, key=lambda proposal: proposal.rank)
+
+
+def closing(memory: Memory, proposal: Proposal) -> Edit:
+    """The edit that takes a proposal off the list."""
+    return Edit(proposal.path, read_text(memory.root / proposal.path), None)
+
+
+def _parse(note: Note) -> Proposal:
+    text = note.text.replace("\r\n", "\n")
+    words = {key: value for key, value in note.fields.items() if isinstance(value, str)}
+    cited = map(citations.parse, re.findall(r"(?m)^- (.*)", text.partition("\n```")[0]))
+    change = Change(
+        action=words.get("action", ""),
+        subject=words.get("subject", ""),
+        reason=words.get("reason", ""),
+        edits=tuple(_edit(*match.groups()[1:]) for match in _DIFF.finditer(text)),
+        evidence=tuple(item for item in cited if item),
+        about=words.get("about", ""),
+        retires=tuple(note.fields.get("retires", ())),
+        doubt=words.get("doubt", ""),
+        dream=words.get("dream", ""),
+    )
+    return Proposal(change, held=words.get("held") == "true")
+
+
+def _edit(old: str, new: str, hunks: str) -> Edit:
+    lines = [line or " " for line in hunks.split("\n")[:-1]]
+    before, after = ("".join(f"{line[1:]}\n" for line in lines if line[0] in kept) for kept in (" -", " +"))
+    return Edit(
+        new if old == _NO_FILE else old, None if old == _NO_FILE else before, None if new == _NO_FILE else after
+    )

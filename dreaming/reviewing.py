@@ -1,0 +1,67 @@
+"""Accept, edit or reject what a dream proposed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from dreaming import guards, proposals
+from dreaming.preloading import with_correction_event
+from dreaming.proposals import Proposal
+from dreaming.refusals import refusal
+from memdir import Memory
+from memdir.errors import Busy, MemdirError, UsageError
+from memdir.types import Change, Edit
+
+
+def pending(memory: Memory) -> list[Proposal]:
+    """The proposals that still apply, most pressing first, each with its edits fitted to today's files."""
+    fitted = ((proposal, proposal.current(memory)) for proposal in proposals.waiting(memory))
+    return [replace(proposal, change=change) for proposal, change in fitted if change]
+
+
+def find(memory: Memory, id: str) -> Proposal:
+    found = [proposal for proposal in proposals.waiting(memory) if id and proposal.id.startswith(id)]
+    if len(found) != 1:
+        raise UsageError(
+            f"{'Several proposals match' if found else 'There is no proposal'} {id}.", "Run: memctl review"
+        )
+    change = found[0].current(memory)
+    if change is None:
+        raise MemdirError(f"Proposal {found[0].id} is stale: its note has changed.", "The next dream withdraws it.")
+    return replace(found[0], change=change)
+
+
+def accept(memory: Memory, id: str, edited: Mapping[str, str] | None = None) -> str:
+    """Make a proposed change, or the reviewer's own version of its files, and return the commit."""
+    proposal = find(memory, id)
+    change = proposal.change
+    # The file may have come from anyone's clone, so it passes the guards again.
+    if objection := guards.objection(memory, change):
+        raise MemdirError(f"Proposal {proposal.id} is refused: {objection}.", f"Run: memctl review {id} --reject")
+    edits = [replace(edit, after=(edited or {}).get(edit.path, edit.after)) for edit in change.edits]
+    reason = f"{change.reason}\n\n{'Edited and accepted' if edited else 'Accepted'} in review.".strip()
+    events = () if change.edits else (_refusal(change),)
+    return _commit(
+        memory, proposal, with_correction_event(replace(change, reason=reason, doubt="", events=events)), edits
+    )
+
+
+def reject(memory: Memory, id: str) -> str:
+    """Drop a proposal. No dream makes it again without newer evidence."""
+    proposal = find(memory, id)
+    change = Change("reject", f"Reject: {proposal.change.subject}", events=(_refusal(proposal.change),))
+    return _commit(memory, proposal, change, [])
+
+
+def _refusal(change: Change) -> dict[str, object]:
+    # A proposal's file dates its evidence by the day, so all of that day has been seen.
+    days = [(item.ref, item.time and item.time.replace(hour=23, minute=59, second=59)) for item in change.evidence]
+    return refusal("rejected", change.about, change.action, days)
+
+
+def _commit(memory: Memory, proposal: Proposal, change: Change, edits: list[Edit]) -> str:
+    (commit,) = memory.store.apply([replace(change, edits=(*edits, proposals.closing(memory, proposal)))])
+    if commit is None:
+        raise Busy(f"A file of proposal {proposal.id} changed just now.", "Run the same command again.")
+    return commit

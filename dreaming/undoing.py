@@ -1,0 +1,121 @@
+"""Take back a change or a whole dream, by inverting each edit to its claims."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from dreaming import history
+from dreaming.refusals import refusal
+from memdir.errors import Busy, MemdirError, UsageError
+from memdir.notes.links import redirect
+from memdir.notes.transplant import carry
+from memdir.store import layout
+from memdir.text import read_text
+from memdir.types import Change, Edit, digest
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.notes.notebook import Notebook
+    from memdir.store.history import Commit
+
+_DERIVED = ("wiki", "index")
+
+
+@dataclass(frozen=True, slots=True)
+class Undone:
+    commit: str
+    subject: str
+    undo: str | None = None
+    """The commit that took it back."""
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class UndoReport:
+    undone: list[Undone] = field(default_factory=list)
+    left: list[Undone] = field(default_factory=list)
+
+
+def undo(memory: Memory, target: str | None = None) -> UndoReport:
+    """Undo a commit, a dream, or with no target the last dream that changed something.
+
+    Later edits to other claims stay. A change whose own claim was edited since is left, and named in the report.
+    """
+    memory.store.snapshot()
+    commits = history.select(memory, target)
+    notes, files, report = memory.notes(), dict[str, str | None](), UndoReport()
+    planned: list[tuple[Commit, Change]] = []
+    for commit in commits:
+        try:
+            edits = _inverse(memory, commit, notes, files)
+        except MemdirError as error:
+            if len(commits) == 1:
+                raise
+            if commit.action not in _DERIVED:  # the next dream rebuilds those
+                report.left.append(Undone(commit.id, commit.subject, problem=str(error)))
+            continue
+        if edits:
+            notes.stage(edits)
+            files.update((edit.path, edit.after) for edit in edits)
+            planned.append((commit, _change(memory, commit, edits)))
+    for (commit, _), made in zip(planned, memory.store.apply([change for _, change in planned]), strict=True):
+        if made is None:
+            raise Busy(f"{', '.join(commit.paths)} changed while it was being undone.", "Run the same command again.")
+        report.undone.append(Undone(commit.id, commit.subject, made))
+    return report
+
+
+def _inverse(memory: Memory, commit: Commit, notes: Notebook, files: dict[str, str | None]) -> list[Edit]:
+    made = [
+        edit for edit in memory.store.edits(commit.id) if layout.is_note(edit.path) or edit.path.startswith("wiki/")
+    ]
+    if not made or commit.action in ("init", "forget"):
+        hint = "To remove a session or a note, use memctl forget." if commit.action != "forget" else ""
+        raise UsageError(f"{commit.id[:8]} ({commit.subject}) is not a change that undo takes back.", hint)
+    if _was_undone(memory, commit):
+        return []
+    renames = memory.store.renames()
+    edits: dict[str, Edit] = {}
+    for edit in made:
+        path = edit.path if notes.has_file(edit.path) or edit.after is None else renames.get(edit.path, edit.path)
+        file = layout.safe_path(memory.root, path)
+        current = files[path] if path in files else read_text(file) if file.exists() else None
+        inverse = carry(Edit(path, edit.after, edit.before), current)
+        if inverse is None:
+            raise MemdirError(
+                f"The same words of {path} were changed again after {commit.id[:8]}.",
+                f"Undo the later change first, or edit the note yourself. See: memctl log {path}",
+            )
+        if inverse.before != inverse.after:
+            edits[path] = inverse
+    for gone in [path for path, edit in edits.items() if edit.after is None and path in notes]:
+        edits = {edit.path: edit for edit in redirect(notes, gone, None)} | edits
+    return list(edits.values())
+
+
+def _was_undone(memory: Memory, commit: Commit) -> bool:
+    """Whether an undo of this commit stands, that is, was not itself undone."""
+    undos = [other for other in memory.store.log(paths=commit.paths) if other.about == _undo_of(commit)]
+    return any(not _was_undone(memory, other) for other in undos)
+
+
+def _undo_of(commit: Commit) -> str:
+    return digest("undo", commit.about, commit.subject, commit.time)
+
+
+def _change(memory: Memory, commit: Commit, edits: list[Edit]) -> Change:
+    stored = {session.path for session in memory.transcripts.sessions()}
+    evidence = [
+        (ref, next((turn.time for turn in memory.transcripts.at(ref)), None) if ref.path in stored else commit.time)
+        for ref in commit.evidence
+    ]
+    lasting = bool(commit.dream and commit.about)
+    return Change(
+        "undo",
+        f"Undo: {commit.subject}",
+        f"This takes back {commit.id[:12]}." + " No dream will redo it without newer evidence." * lasting,
+        tuple(edits),
+        events=(refusal("undone", commit.about, commit.action, evidence),) if lasting else (),
+        about=_undo_of(commit),
+    )
