@@ -1,0 +1,52 @@
+"""`memctl init`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..common import Json, count, directory, emit, say
+
+
+def init(
+    ctx: typer.Context,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="The folder. The default is ~/.memctl.", show_default=False)
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FOLDER", help="Copy this folder's notes in, with their dates.")
+    ] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that the notes are about.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a new memory, or adopt a folder of Markdown without changing a byte of it.
+
+    Example: memctl init ~/notes/agent-memory
+    """
+    from memdir import adopt
+    from memdir.store.locate import locate
+
+    from ..progress import ConsoleProgress
+
+    progress = ConsoleProgress(quiet=False)
+    ctx.call_on_close(progress.close)
+    report = adopt.init(locate(folder or directory(ctx)), source, project=project, progress=progress)
+    if as_json:
+        emit(report)
+        return
+    notes = count(report.notes, "note")
+    if source:
+        say(f"Copied {source} into the memory at {report.root}, which now has {notes}.")
+    elif not report.created:
+        say(f"{report.root} is a memory already, with {notes}.")
+    else:
+        say(f"Adopted {notes} in {report.root}, unchanged." if report.notes else f"Made a memory in {report.root}")
+    if report.excluded_from:
+        say(
+            f"The repository at {report.excluded_from} now ignores it. Beware: `git clean -ffdx` there would delete it."
+        )
+    if report.created:
+        option = "" if locate(None).resolve() == report.root else f" -C {report.root}"
+        say(("Next: ", "bold"), f"memctl{option} capture, then memctl{option} dream")

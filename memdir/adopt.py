@@ -1,0 +1,183 @@
+"""Make a memory: from nothing, from a folder of Markdown where it stands, or from a copy of one."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from memdir.errors import BadInput, UsageError
+from memdir.memory import Memory
+from memdir.progress import SILENT, Progress
+from memdir.store.files import add_lines, write_atomically
+from memdir.store.git import Git
+from memdir.store.history import last_changes
+from memdir.store.layout import (
+    DREAMS,
+    FORMAT,
+    INDEX,
+    LEDGER,
+    SETTINGS,
+    TRANSCRIPTS,
+    WIKI,
+    is_markdown,
+    note_paths,
+    safe_path,
+    walk,
+)
+from memdir.store.projects import project_of, worktree_of
+from memdir.store.settings import refuse_links
+from memdir.store.store import ATTRIBUTES, IGNORED, Store
+from memdir.types import Change, Event
+
+_SETTINGS = """\
+format = {format}
+
+# Whether edits to files that are not Markdown, such as images, are committed too.
+attachments = {attachments}
+
+# Other names for a project, such as its folder on another machine:
+# [projects]
+# "github.com/acme/shop" = ["shop", "shop-old"]
+"""
+
+
+@dataclass(frozen=True)
+class InitReport:
+    root: Path
+    created: bool
+    """False if it was a memory already."""
+    notes: int
+    excluded_from: Path | None = None
+    """The repository around the memory, which was told to ignore it."""
+
+
+def init(
+    path: Path, source: Path | None = None, *, project: str | None = None, progress: Progress = SILENT
+) -> InitReport:
+    """Make `path` a memory, changing no byte of what is there. Running it again is harmless.
+
+    With `source`, that folder's files are first copied in with their dates. `project` is the project of the
+    notes that are found; by default it is the one that their folder belongs to, if that can be told.
+    """
+    root, source = path.expanduser().resolve(), source and source.expanduser().resolve()
+    _check(root, source)
+    existed = (root / SETTINGS).exists()
+    if existed:
+        Memory(root)  # a newer format is refused before anything is touched
+    outer = _shield(root)
+    is_new = not root.exists() or not any(root.iterdir())
+    root.mkdir(parents=True, exist_ok=True)
+    if is_new:
+        root.chmod(0o700)
+    had_repository = (root / ".git").exists()
+    history = _history(source or root) if source or (had_repository and not existed) else {}
+    copied = _copy(source, root) if source else set()
+    if not (Git(root).folder / "HEAD").exists():
+        Git(root).run("init", "--quiet", "--template=", "--initial-branch=main")
+        (root / ".git").chmod(0o700)
+    notes = note_paths(root)
+    if not existed:
+        _furnish(root, progress, had_repository)
+    adopted = [note for note in notes if note in copied] if source else [] if existed else notes
+    project = project or (_project(source or root) if adopted else "")
+    events: tuple[Event, ...] = ({"kind": "adopted", "project": project, "notes": adopted},) if project else ()
+    memory = Memory(root, progress=progress)
+    if existed and had_repository and not source and memory.store.head():
+        memory.store.snapshot()
+    else:
+        _commit(memory, len(adopted or notes), events, history)
+    return InitReport(root, not existed, len([note for note in notes if note != INDEX]), outer)
+
+
+def _check(root: Path, source: Path | None) -> None:
+    if root.exists() and not root.is_dir():
+        raise BadInput(f"{root} is a file, not a folder")
+    if root in (Path.home().resolve(), Path(root.anchor)):
+        raise UsageError(f"{root} is too wide to be a memory", "Give it a folder of its own: memctl init ~/.memctl")
+    if source and not source.is_dir():
+        raise BadInput(f"{source} is not a folder")
+    if source and (root.is_relative_to(source) or source.is_relative_to(root)):
+        raise UsageError(f"{root} and {source} overlap", f"To adopt the folder where it is: memctl init {source}")
+    refuse_links(root)
+    Git(root).require_idle()
+
+
+def _shield(root: Path) -> Path | None:
+    """Make the repository around `root`, if there is one, ignore it for good. Returns that repository."""
+    top = worktree_of(str(root.parent))
+    if not top or not (Git(Path(top)).folder / "HEAD").exists():
+        return None
+    outer, relative = Git(Path(top)), root.relative_to(top).as_posix()
+    tracked = outer.text("ls-files", "--stage", "--", relative)
+    if tracked.startswith("160000") and "\n" not in tracked:
+        return None  # a submodule: its files are its own repository's
+    if tracked:
+        raise BadInput(
+            f"The repository at {top} tracks files in {root}, and transcripts must never be committed there.",
+            f"Copy the notes out, with their dates: memctl init ~/.memctl --from {root}",
+        )
+    add_lines(outer.common / "info" / "exclude", ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", relative) + "/"])
+    return Path(top)
+
+
+def _history(folder: Path) -> dict[str, datetime]:
+    """When git last saw each file of `folder` change."""
+    top = worktree_of(str(folder))
+    if not top:
+        return {}
+    inside = folder.relative_to(top).as_posix()
+    return {path.removeprefix(f"{inside}/"): time for path, time in last_changes(Git(Path(top)), inside).items()}
+
+
+def _copy(source: Path, root: Path) -> set[str]:
+    paths = [path for path in walk(source) if path != SETTINGS]
+    for path in paths:
+        if os.path.lexists(root / path) and (root / path).read_bytes() != (source / path).read_bytes():
+            raise BadInput(f"{root / path} exists already, and differs from {source / path}", "Give a new folder.")
+    for path in paths:
+        target = safe_path(root, path)
+        if not target.exists():
+            write_atomically(target, (source / path).read_bytes())
+            found = (source / path).stat()
+            os.utime(target, ns=(found.st_atime_ns, found.st_mtime_ns))
+    return set(paths)
+
+
+def _furnish(root: Path, progress: Progress, had_repository: bool) -> None:
+    """Add the files that a memory has, where they are missing. The settings come last: they make it a memory."""
+    for folder in (WIKI, TRANSCRIPTS, DREAMS, LEDGER):
+        if any(map(is_markdown, walk(root, folder))):
+            progress.warn(f"memctl uses {folder}/ itself. Your files there are kept, but are not read as notes.")
+    taken = {name.casefold() for name in os.listdir(root)}
+    files = {INDEX: ["# Memory"]} | ({} if had_repository else {".gitignore": IGNORED, ".gitattributes": ATTRIBUTES})
+    for name, lines in files.items():
+        if name.casefold() not in taken:
+            write_atomically(root / name, "".join(f"{line}\n" for line in lines).encode())
+    settings = _SETTINGS.format(format=FORMAT, attachments=json.dumps(not had_repository))
+    write_atomically(root / SETTINGS, settings.encode())
+
+
+def _project(folder: Path) -> str:
+    """The project that a folder of notes is about, if its place tells."""
+    if (folder.name, folder.parent.parent.name) == ("memory", "projects"):  # Claude Code's, beside its sessions
+        for session in folder.parent.glob("*.jsonl"):
+            with session.open(encoding="utf-8", errors="replace") as lines:
+                for line in islice(lines, 20):
+                    if found := re.search(r'"cwd": ?("(?:[^"\\]|\\["\\/]|\\u[0-9a-f]{4})*")', line):
+                        return project_of(json.loads(found[1]))
+        return ""
+    top = worktree_of(str(folder.parent))
+    return project_of(top) if top and Path(top) != Path.home() else ""
+
+
+def _commit(memory: Memory, notes: int, events: tuple[Event, ...], history: dict[str, datetime]) -> None:
+    from memdir.notes.dates import date_claims
+
+    store = Store(memory.root, memory.settings, memory.progress, lambda change: date_claims(memory, change, history))
+    subject = f"Adopt {notes} note{'s' * (notes != 1)} as a memory" if notes else "Start a memory"
+    store.snapshot(Change("init", subject, "The files are as they were found.", events=events))

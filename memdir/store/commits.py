@@ -1,0 +1,107 @@
+"""Write any number of commits through one `git fast-import`, which runs no hook or filter and needs no index."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from memdir.store.git import EMAIL, NAME, Git
+from memdir.store.journal import Entry, Journal
+from memdir.text import squeeze
+from memdir.types import Change
+
+Content = bytes | Path | Entry | None
+"""A file's bytes, a file that holds them, an object that git has already, or None to delete."""
+PLAIN = "100644"
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Keeping each pack spares a second process and a flush per object; `Store.maintain` joins the packs.
+_IMPORT = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done")
+
+
+@dataclass
+class Draft:
+    """A commit to be made."""
+
+    message: str
+    files: dict[str, Content] = field(default_factory=dict)
+    merges: str | None = None
+    """A second parent."""
+
+
+def message_of(change: Change) -> str:
+    trailers = [("Action", change.action), ("Dream", change.dream), ("About", change.about)]
+    trailers += [("Evidence", ref) for ref in dict.fromkeys(str(evidence.ref) for evidence in change.evidence)]
+    reason = re.sub(r"(?m)^(?=Memctl-)", " ", change.reason.strip())
+    block = "\n".join(f"Memctl-{key}: {squeeze(value)}" for key, value in trailers if value)
+    return _CONTROLS.sub("?", "\n\n".join(filter(None, (squeeze(change.subject), reason, block)))) + "\n"
+
+
+def write_commits(git: Git, journal: Journal, branch: str, parent: str | None, drafts: Sequence[Draft]) -> list[str]:
+    """Make the commits on `parent`, move `branch`, and carry out the journal. Fails whole if the branch has moved."""
+    ids: list[str] = []
+    index: dict[str, Entry | None] = {}
+    with git.pipe(*_IMPORT) as (ask, answer):
+        stream = _Stream(ask, answer)
+        for draft in drafts:
+            entries = {path: stream.store(content, _mode(git.root, path)) for path, content in draft.files.items()}
+            ids.append(stream.commit(branch, None if ids else parent, draft, entries))
+            index |= entries
+        journal.seal(ids[-1], index)
+        ask.write(b"done\n")
+    journal.finish()
+    return ids
+
+
+class _Stream:
+    def __init__(self, ask: IO[bytes], answer: IO[bytes]) -> None:
+        self._ask, self._answer = ask, answer
+
+    def store(self, content: Content, mode: str) -> Entry | None:
+        if content is None or isinstance(content, tuple):
+            return content
+        self._ask.write(b"blob\nmark :1\n")
+        self._data(content)
+        return mode, self._last_id()
+
+    def commit(self, branch: str, parent: str | None, draft: Draft, entries: dict[str, Entry | None]) -> str:
+        when = f"{int(time.time())} {time.strftime('%z')}"
+        self._ask.write(os.fsencode(f"commit refs/heads/{branch}\nmark :1\ncommitter {NAME} <{EMAIL}> {when}\n"))
+        self._data(draft.message.encode("utf-8", "replace"))
+        lines = [f"{word} {commit}" for word, commit in (("from", parent), ("merge", draft.merges)) if commit]
+        for path, entry in sorted(entries.items(), key=lambda item: item[1] is not None):
+            lines.append(f"M {' '.join(entry)} {_quoted(path)}" if entry else f"D {_quoted(path)}")
+        self._ask.write(os.fsencode("".join(f"{line}\n" for line in lines) + "\n"))
+        return self._last_id()
+
+    def _data(self, content: bytes | Path) -> None:
+        if isinstance(content, bytes):
+            self._ask.write(b"data %d\n%b\n" % (len(content), content))
+            return
+        with content.open("rb") as file:
+            self._ask.write(b"data %d\n" % os.fstat(file.fileno()).st_size)
+            shutil.copyfileobj(file, self._ask)
+        self._ask.write(b"\n")
+
+    def _last_id(self) -> str:
+        self._ask.write(b"get-mark :1\n")
+        self._ask.flush()
+        if not (line := self._answer.readline()):
+            raise EOFError
+        return line.decode().strip()
+
+
+def _mode(root: Path, path: str) -> str:
+    try:
+        return "100755" if os.name != "nt" and os.stat(os.path.join(root, path)).st_mode & 0o100 else PLAIN
+    except OSError:
+        return PLAIN
+
+
+def _quoted(path: str) -> str:
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

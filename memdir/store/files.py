@@ -1,0 +1,74 @@
+"""Writing files so that a crash leaves each wholly old or wholly new."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import shutil
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace the file at `path`, or the one it links to, keeping its permissions."""
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = _beside(path)
+    try:
+        temporary.write_bytes(data)
+        flush(temporary)
+        move(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def move(source: Path, target: Path) -> None:
+    """Put `source` in the place of `target` in one step, keeping the permissions that `target` had."""
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copymode(target, source)
+    try:
+        os.replace(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        temporary = _beside(target)
+        shutil.copy(source, temporary)
+        flush(temporary)
+        os.replace(temporary, target)
+        source.unlink()
+
+
+def flush(path: Path) -> None:
+    """Make a file's contents, or a folder's names, survive a power cut."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some network file systems cannot
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def read_or_none(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def add_lines(path: Path, lines: list[str]) -> None:
+    """Add to a file of rules, such as git's `info/exclude`, those of `lines` that it lacks."""
+    data = read_or_none(path) or b""
+    missing = [line for line in map(os.fsencode, lines) if line not in data.splitlines()]
+    if missing:
+        gap = b"\n" if data and not data.endswith(b"\n") else b""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(gap + b"\n".join(missing) + b"\n")
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".memctl-{os.urandom(6).hex()}.tmp")

@@ -1,0 +1,190 @@
+"""Bring the files in line with a commit, even across a crash.
+
+New contents are first written whole into the journal's folder. Then the branch moves, which is the one commit
+point. Then each file is renamed into place. Whoever finds a journal finishes it if the branch moved, else drops it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from memdir.errors import BadInput
+from memdir.progress import Progress
+from memdir.store.files import flush, move, read_or_none
+from memdir.store.git import Git, GitError
+from memdir.store.layout import is_markdown, safe_path
+from memdir.text import decode, encode
+
+Entry = tuple[str, str]
+"""A file's mode and object id in git."""
+ABSENT = "absent"
+_LOCK_PATIENCE = 1.0
+_CHILD_LIFETIME = 60.0
+
+
+class Journal:
+    """One transaction. Use it only under the write lock."""
+
+    def __init__(self, git: Git, progress: Progress) -> None:
+        self._git, self._progress = git, progress
+        self._folder = git.folder / "memctl" / "journal"
+        self._record, self._running = self._folder / "record.json", self._folder / "running"
+        self._files: dict[str, tuple[str | None, str]] = {}
+        self._count = 0
+
+    def mark(self) -> None:
+        """Note that a git of ours is about to run, so that a lock left by its death is known as ours."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._running.touch()
+
+    def new_file(self) -> Path:
+        self._count += 1
+        return self._folder / str(self._count)
+
+    def write(self, path: str, before: bytes | None, after: bytes | None) -> None:
+        """Plan to replace, make or delete the file that now holds `before`."""
+        staged = None
+        if after is not None:
+            staged = self.new_file()
+            staged.write_bytes(after)
+            if before is not None and is_markdown(path):
+                staged.with_suffix(".base").write_bytes(before)
+        self._files[path] = (staged and staged.name, _fingerprint(before))
+
+    def place(self, path: str, staged: Path, size: int | None) -> None:
+        """Plan to put a file from `new_file` in the place of one of `size` bytes, or of none."""
+        self._files[path] = (staged.name, ABSENT if size is None else f"size {size}")
+
+    def seal(self, tip: str, index: Mapping[str, Entry | None]) -> None:
+        """Make the plan durable. Call it just before the branch moves to `tip`."""
+        draft = self.new_file()
+        draft.write_text(json.dumps({"tip": tip, "files": self._files, "index": index}), encoding="ascii")
+        for name in [draft.name, *(staged for staged, _ in self._files.values() if staged)]:
+            flush(self._folder / name)
+        os.replace(draft, self._record)
+        flush(self._folder)
+        self.mark()
+
+    def finish(self) -> None:
+        """Carry out the sealed plan, now that the branch has moved."""
+        record = json.loads(self._record.read_bytes())
+        # Deletions go first: where case is ignored, a file and its new spelling are one.
+        plan = sorted(record["files"].items(), key=lambda item: item[1][0] is not None)
+        folders = {self._put(path, staged and self._folder / staged, expected) for path, (staged, expected) in plan}
+        for folder in folders:
+            with suppress(FileNotFoundError):
+                flush(folder)
+        self.update_index(record["index"])
+        self._record.unlink()
+
+    def update_index(self, entries: Mapping[str, Entry | None]) -> None:
+        """Tell git's own index, or the user's next `git commit` would take our change back."""
+        if not entries:
+            return
+        length = next((len(entry[1]) for entry in entries.values() if entry), 0)
+        zeros = "0" * (length or len(self._git.text("rev-parse", "HEAD")))
+        lines = b"".join(os.fsencode(f"{' '.join(entry or ('0', zeros))}\t{path}\0") for path, entry in entries.items())
+        lock = self._git.folder / "index.lock"
+        for _ in range(3):
+            if not _goes_away(lock):
+                break
+            self.mark()
+            try:
+                self._git.run("update-index", "-z", "--index-info", stdin=lines)
+                return
+            except GitError as error:
+                if "File exists" not in str(error):
+                    raise
+        self._progress.warn(f"{lock} is held, so git's index lags until the next run. If no git is running, delete it.")
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def recover(self) -> None:
+        """Finish or drop what an interrupted run left."""
+        if not self._folder.exists():
+            return
+        self._clear_after_git()
+        if self._record.exists():
+            tip = json.loads(self._record.read_bytes())["tip"]
+            if self._git.ask("merge-base", "--is-ancestor", tip, "HEAD") is not None:
+                self.finish()
+            else:
+                self._record.unlink()
+        self.close()
+
+    def _put(self, path: str, staged: Path | None, expected: str) -> Path:
+        target = safe_path(self._git.root, path)
+        if staged is None:
+            if _state(target, expected) == expected:
+                target.unlink(missing_ok=True)
+                with suppress(OSError):
+                    os.removedirs(target.parent)
+        elif staged.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if _state(target, expected) == expected:
+                move(staged, target)
+            else:
+                self._join(staged, target)
+        return target.parent
+
+    def _join(self, staged: Path, target: Path) -> None:
+        """Someone saved the file since we read it. Add our edit to theirs if it fits; else theirs stands."""
+        from memdir.notes.transplant import transplant
+
+        base, theirs = read_or_none(staged.with_suffix(".base")), read_or_none(target)
+        if base is None or theirs is None:
+            return
+        with suppress(BadInput):
+            joined = transplant(decode(base), decode(staged.read_bytes()), decode(theirs))
+            if joined is not None:
+                draft = staged.with_suffix(".joined")
+                draft.write_bytes(encode(joined, theirs))
+                flush(draft)
+                staged.unlink()
+                if read_or_none(target) == theirs:
+                    move(draft, target)
+
+    def _clear_after_git(self) -> None:
+        """Remove the locks that appeared while our git ran and that nobody has released since."""
+        if not self._running.exists():
+            return
+        started, common = self._running.stat().st_mtime, self._git.common
+        editing = self._git.folder / "COMMIT_EDITMSG"  # `git commit` holds the index for as long as its editor is open
+        by_hand = editing.exists() and editing.stat().st_mtime >= started
+        for lock in {*self._git.folder.glob("*.lock"), *common.glob("*.lock"), *common.glob("refs/**/*.lock")}:
+            with suppress(FileNotFoundError):
+                ours = 0 <= lock.stat().st_mtime - started < _CHILD_LIFETIME
+                if ours and not (by_hand and lock.name == "index.lock") and not _goes_away(lock):
+                    lock.unlink()
+        for report in self._git.folder.glob("fast_import_crash_*"):
+            report.unlink()
+        for keep in common.glob("objects/pack/*.keep"):
+            if keep.read_bytes().strip() in (b"", b"fast-import") and keep.stat().st_mtime >= started:
+                keep.unlink()
+
+
+def _fingerprint(data: bytes | None) -> str:
+    return ABSENT if data is None else hashlib.sha256(data).hexdigest()
+
+
+def _state(file: Path, like: str) -> str:
+    if like.startswith("size") and file.exists():
+        return f"size {file.stat().st_size}"
+    return _fingerprint(read_or_none(file))
+
+
+def _goes_away(lock: Path) -> bool:
+    deadline = time.monotonic() + _LOCK_PATIENCE
+    while lock.exists():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True

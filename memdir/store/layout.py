@@ -1,0 +1,77 @@
+"""The names inside a memory, and which paths may be touched."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memdir.errors import BadInput
+
+FORMAT = 1
+INDEX = "MEMORY.md"
+SETTINGS = "memctl.toml"
+NOTES = "notes"
+WIKI = "wiki"
+TRANSCRIPTS = "transcripts"
+DREAMS = "dreams"
+CONFLICTS = "dreams/conflicts"
+LEDGER = "ledger"
+CACHE = ".cache"
+RESERVED = (WIKI, TRANSCRIPTS, DREAMS, LEDGER)
+"""The top folders whose Markdown files are not notes."""
+MAX_NOTE_BYTES = 10_000_000
+
+# What Windows and macOS take for `.git`: any case, the short name, trailing dots, streams, invisible characters.
+_GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
+_INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown"))
+
+
+def is_note(path: str) -> bool:
+    """Whether a file at this relative path is a note. `MEMORY.md` is one."""
+    parts = path.split("/")
+    return is_markdown(path) and parts[0] not in RESERVED and not any(map(_is_hidden, parts))
+
+
+def note_paths(root: Path) -> list[str]:
+    """Every note, sorted. Symbolic links are not followed."""
+    return sorted(path for path in walk(root, skip=RESERVED) if is_markdown(path))
+
+
+def walk(root: Path, folder: str = "", skip: tuple[str, ...] = ()) -> Iterator[str]:
+    """The relative path of each plain file under `folder`, leaving out hidden ones and the folders in `skip`."""
+    try:
+        with os.scandir(root / folder) as listing:
+            entries = [entry for entry in listing if not _is_hidden(entry.name)]
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return
+    for entry in entries:
+        path = f"{folder}/{entry.name}" if folder else entry.name
+        if entry.is_file(follow_symlinks=False):
+            yield path
+        elif entry.is_dir(follow_symlinks=False) and path not in skip:
+            yield from walk(root, path, skip)
+
+
+def safe_path(root: Path, relative: str) -> Path:
+    """The file that `relative` names. Raises `BadInput` if it is outside the memory or in `.git`, by any route."""
+    try:
+        base = os.path.realpath(root)
+        inside = os.path.relpath(os.path.realpath(os.path.join(base, relative)), base)
+    except ValueError as error:
+        raise BadInput(f"{relative!r} is not a path in the memory") from error
+    parts = re.split(r"[/\\]", inside)
+    if parts[0] == "..":
+        raise BadInput(f"{relative} is outside the memory", f"Give a path under {root}.")
+    if any(_GIT_FOLDER.fullmatch(_INVISIBLE.sub("", part)) for part in parts):
+        raise BadInput(f"{relative} is inside git's own folder")
+    return Path(base, inside)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "node_modules"

@@ -1,0 +1,140 @@
+"""The ledger: all lasting state that is not prose, as write-once files of events, read through a cache."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memdir.progress import SILENT, Progress
+from memdir.store.layout import CACHE, LEDGER
+from memdir.types import Event
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS folders (name TEXT PRIMARY KEY, stamp INTEGER);
+CREATE TABLE IF NOT EXISTS files (folder TEXT, name TEXT, size INTEGER, PRIMARY KEY (folder, name));
+CREATE TABLE IF NOT EXISTS events (kind TEXT, key TEXT, at TEXT, folder TEXT, name TEXT, line INTEGER, body TEXT);
+CREATE INDEX IF NOT EXISTS by_kind ON events (kind, key);
+CREATE INDEX IF NOT EXISTS by_file ON events (folder, name);
+"""
+_WORTH_CACHING = 200_000
+"""Bytes of ledger below which reading it all is quicker than opening a cache."""
+
+
+class Ledger:
+    """Reads events. They are written by `Store.apply`, in the commit of the change that they belong to."""
+
+    def __init__(self, root: Path, progress: Progress = SILENT) -> None:
+        self._folder, self._file, self._progress = root / LEDGER, root / CACHE / "ledger.sqlite", progress
+        self._database: sqlite3.Connection | None = None
+        self._seen: dict[str, int] = {}
+        self._version = 0
+        self._threads = threading.RLock()
+
+    def events(self, kind: str, key: str | None = None) -> list[Event]:
+        """The events of a kind, or only those with this `key`, oldest first. Each has its time as `at`."""
+        where, values = ("kind = ?", [kind]) if key is None else ("kind = ? AND key = ?", [kind, _plain(key)])
+        rows = self._query(f"SELECT body FROM events WHERE {where} ORDER BY at, folder, name, line", values)
+        events: list[Event] = json.loads(f"[{','.join(body for (body,) in rows)}]")
+        return events
+
+    def version(self) -> int:
+        """A number that changes whenever the events may have, for callers that keep what they derive from them."""
+        self._query("SELECT 1", [])
+        return self._version
+
+    def _query(self, sql: str, values: list[str]) -> list[tuple[str]]:
+        with self._threads:
+            stamps = self._stamps()
+            if not stamps and not self._database:
+                return []
+            try:
+                return self._current(stamps).execute(sql, values).fetchall()
+            except (sqlite3.DatabaseError, OSError) as error:
+                if self._database:
+                    self._database.close()
+                if "locked" not in str(error):  # a cache in use is passed by; a damaged one is made again next time
+                    for suffix in ("", "-wal", "-shm"):
+                        with suppress(OSError):
+                            os.unlink(f"{self._file}{suffix}")
+                self._database, self._seen = _connect(":memory:"), {}
+                return self._current(stamps).execute(sql, values).fetchall()
+
+    def _stamps(self) -> dict[str, int]:
+        """When each month's folder changed, or 0 if that is so recent that another change could share the tick."""
+        try:
+            with os.scandir(self._folder) as entries:
+                times = {e.name: e.stat().st_mtime_ns for e in entries if e.is_dir(follow_symlinks=False)}
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        now = time.time_ns()
+        return {name: at if now - at > (2e7 if at % 10**9 else 2e9) else 0 for name, at in times.items()}
+
+    def _current(self, stamps: dict[str, int]) -> sqlite3.Connection:
+        database = self._database = self._database or self._open(stamps)
+        if stamps == self._seen and all(stamps.values()):
+            return database
+        cached = dict(database.execute("SELECT name, stamp FROM folders"))
+        stale = [name for name in stamps | cached if not stamps.get(name) or stamps[name] != cached.get(name)]
+        if stale:
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                for name in stale:
+                    self._read_folder(database, name, stamps.get(name))
+        self._seen = stamps
+        self._version = hash(database.execute("SELECT count(*), total(size) FROM files").fetchone())
+        return database
+
+    def _open(self, stamps: dict[str, int]) -> sqlite3.Connection:
+        if not self._file.exists() and sum(sum(self._sizes(name).values()) for name in stamps) < _WORTH_CACHING:
+            return _connect(":memory:")
+        self._file.parent.mkdir(exist_ok=True)
+        return _connect(str(self._file))
+
+    def _sizes(self, folder: str) -> dict[str, int]:
+        with os.scandir(self._folder / folder) as entries:
+            files = [e for e in entries if e.name.endswith(".jsonl") and e.is_file(follow_symlinks=False)]
+        return {entry.name: entry.stat().st_size for entry in files}
+
+    def _read_folder(self, database: sqlite3.Connection, folder: str, stamp: int | None) -> None:
+        sizes = {} if stamp is None else self._sizes(folder)
+        cached = dict(database.execute("SELECT name, size FROM files WHERE folder = ?", [folder]))
+        for name, _ in cached.items() - sizes.items():
+            for table in ("events", "files"):
+                database.execute(f"DELETE FROM {table} WHERE folder = ? AND name = ?", [folder, name])
+        for name, size in sizes.items() - cached.items():
+            database.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", self._rows(folder, name))
+            database.execute("INSERT INTO files VALUES (?, ?, ?)", [folder, name, size])
+        database.execute("DELETE FROM folders WHERE name = ?", [folder])
+        if stamp is not None:
+            database.execute("INSERT INTO folders VALUES (?, ?)", [folder, stamp])
+
+    def _rows(self, folder: str, name: str) -> Iterator[tuple[object, ...]]:
+        with (self._folder / folder / name).open(encoding="utf-8-sig", errors="replace") as lines:
+            for number, line in enumerate(lines, 1):
+                try:
+                    event = json.loads(line)
+                    row = _plain(event["kind"]), _plain(event.get("key", "")), _plain(event["at"])
+                except (ValueError, TypeError, KeyError, RecursionError):
+                    if line.strip():
+                        self._progress.warn(f"{LEDGER}/{folder}/{name}#L{number} is not an event, and is passed over.")
+                else:
+                    yield *row, folder, name, number, line
+
+
+def _plain(value: object) -> str:
+    """SQLite refuses the lone surrogates that stand for the bytes of an oddly encoded file name."""
+    return str(value).encode("utf-8", "backslashreplace").decode()
+
+
+def _connect(name: str) -> sqlite3.Connection:
+    database = sqlite3.connect(name, timeout=1, isolation_level=None, check_same_thread=False)
+    database.executescript(_SCHEMA)
+    return database

@@ -1,0 +1,142 @@
+"""Find what people and agents changed in the folder since the last commit."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memdir.errors import BadInput, Busy
+from memdir.progress import Progress
+from memdir.store.commits import Content
+from memdir.store.git import Git
+from memdir.store.journal import Entry
+from memdir.store.layout import MAX_NOTE_BYTES, RESERVED, SETTINGS, is_markdown, is_note
+from memdir.store.redaction import Redactor
+from memdir.text import decode
+from memdir.types import Edit
+
+_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules")
+_GIT_RULES = (".gitignore", ".gitattributes")
+_EDITOR_LEFTOVERS = ("~", "#", ".swp", ".swx", ".tmp", ".orig", ".rej")
+
+
+@dataclass
+class Status:
+    """Where the branch is, and which files git does not find as it committed them."""
+
+    branch: str = ""
+    head: str | None = None
+    changed: dict[str, Entry | None] = field(default_factory=dict)
+    """What `head` holds at each such path."""
+    staged: set[str] = field(default_factory=set)
+    ignored: list[str] = field(default_factory=list)
+
+    def ignores(self, path: str) -> bool:
+        return any(path == name or (name.endswith("/") and path.startswith(name)) for name in self.ignored)
+
+
+@dataclass
+class OutsideEdits:
+    files: dict[str, Content] = field(default_factory=dict)
+    """What to commit."""
+    notes: list[Edit] = field(default_factory=list)
+    lagging: dict[str, Entry | None] = field(default_factory=dict)
+    """Files that are as committed, though git's index says otherwise."""
+
+
+def read_status(git: Git) -> Status:
+    status = Status()
+    for record in map(os.fsdecode, git.run(*_STATUS, "--untracked-files=all", "--ignored=matching").split(b"\0")):
+        kind, _, rest = record.partition(" ")
+        if rest.startswith("branch.oid ") and kind == "#":
+            status.head = None if "(initial)" in rest else rest.split()[1]
+        elif rest.startswith("branch.head ") and kind == "#":
+            status.branch = rest.split()[1]
+        elif kind == "1":
+            state, _, mode, _, _, blob, _, path = rest.split(" ", 7)
+            status.changed[path] = (mode, blob) if int(mode) else None
+            if state[0] != ".":
+                status.staged.add(path)
+        elif kind == "?":
+            status.changed.setdefault(rest, None)
+        elif kind == "!":
+            status.ignored.append(rest)
+        elif kind == "u":
+            path = rest.split(" ", 9)[9]
+            raise Busy(f"{path} has an unresolved git conflict, so the memory was left alone.", "Resolve it first.")
+    if status.branch == "(detached)":
+        raise Busy(f"{git.root} is not on a branch, so it was left alone.", f"Run: git -C {git.root} switch -")
+    return status
+
+
+def find_edits(git: Git, status: Status, redactor: Redactor, progress: Progress, attachments: bool) -> OutsideEdits:
+    """Read the changed files. One that holds a secret is flagged and left as it is; git gets a redacted copy."""
+    found = OutsideEdits()
+    for path, committed in status.changed.items():
+        if not _is_ours(path, tracked=committed is not None, attachments=attachments):
+            continue
+        try:
+            data = _read(git.root, path)
+        except BadInput as error:
+            progress.warn(f"{error}, so it is not committed.")
+            continue
+        except _NotAFile:
+            continue
+        clean = data and redactor.file(path, data)
+        if data and clean != data:
+            progress.warn(redactor.flag(path, data))
+        if not _is_committed(clean, committed):
+            found.files[path] = clean
+        elif path in status.staged:
+            found.lagging[path] = committed
+    earlier = {path: entry[1] for path in found.files if is_note(path) and (entry := status.changed[path])}
+    before = dict(zip(earlier, git.blobs(earlier.values()), strict=True)) if earlier else {}
+    for path in filter(is_note, found.files):
+        try:
+            old, new = (
+                decode(data, path) if isinstance(data, bytes) else None
+                for data in (before.get(path), found.files[path])
+            )
+            found.notes.append(Edit(path, old, new))
+        except BadInput as error:
+            progress.warn(str(error))
+    return found
+
+
+class _NotAFile(Exception):
+    """A link, a pipe, or a repository of its own."""
+
+
+def _is_ours(path: str, tracked: bool, attachments: bool) -> bool:
+    parts = path.split("/")
+    if parts[-1].endswith(_EDITOR_LEFTOVERS) or "node_modules" in parts:
+        return False
+    if any(part.startswith(".") for part in parts):
+        return attachments and (tracked or parts[-1] in _GIT_RULES) and parts[0] != ".cache"
+    return attachments or is_markdown(path) or path == SETTINGS or parts[0] in RESERVED
+
+
+def _read(root: Path, path: str) -> bytes | None:
+    file = root / path
+    try:
+        found = file.lstat()
+        if not stat.S_ISREG(found.st_mode) or os.path.realpath(file) != str(file):
+            raise _NotAFile
+        limit = MAX_NOTE_BYTES * (10 if path.partition("/")[0] in RESERVED else 1)
+        if found.st_size > limit:
+            raise BadInput(f"{path} is over {limit:,} bytes")
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except PermissionError as error:
+        raise BadInput(f"{path} cannot be read ({error.strerror})") from error
+
+
+def _is_committed(data: bytes | None, committed: Entry | None) -> bool:
+    if data is None or committed is None:
+        return data is None and committed is None
+    algorithm = "sha1" if len(committed[1]) == 40 else "sha256"
+    return hashlib.new(algorithm, b"blob %d\0" % len(data) + data).hexdigest() == committed[1]

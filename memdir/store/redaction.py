@@ -1,0 +1,178 @@
+"""Replace secrets, private passages and forgotten words, keeping every other byte and the number of lines."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from memdir.errors import BadInput
+from memdir.store.layout import LEDGER
+from memdir.store.places import config_file
+from memdir.store.secrets import Span, find_secrets
+from memdir.store.tombstones import Tombstones
+from memdir.text import decode, encode
+
+FORGOTTEN = "[FORGOTTEN]"
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_JSON_STRING = re.compile(rf"(?:(?P<key>{_STRING})\s*:\s*)?(?P<value>{_STRING})")
+_HIDDEN_ASCII = re.compile(r"\\u00[2-7]|\\/")
+_BLOCK = 200_000
+_LONGEST_BLOCK = 20_000_000
+
+
+@dataclass(frozen=True)
+class RedactSettings:
+    """The table `[redact]` of the per-user file. Both hold regular expressions."""
+
+    patterns: tuple[str, ...] = ()
+    """More secrets. If one has groups, only the first is replaced."""
+    allow: tuple[str, ...] = ()
+    """A find that one of these matches is kept."""
+
+
+class Redactor:
+    """Redacting what is already redacted changes nothing."""
+
+    def __init__(self, settings: RedactSettings | None = None, tombstones: Tombstones | None = None) -> None:
+        settings = settings or RedactSettings()
+        self._patterns = [_compile(pattern, "patterns") for pattern in settings.patterns]
+        self._allowed = [_compile(pattern, "allow") for pattern in settings.allow]
+        self._tombstones = tombstones
+
+    def find(self, text: str) -> list[Span]:
+        """What would be replaced in `text`, in order and without overlaps."""
+        spans = list(find_secrets(text))
+        for pattern in self._patterns:
+            spans += [(*match.span(min(pattern.groups, 1)), "secret") for match in pattern.finditer(text)]
+        spans = [span for span in spans if not any(rule.search(text[span[0] : span[1]]) for rule in self._allowed)]
+        if self._tombstones:
+            spans += [(start, end, "forgotten") for start, end in self._tombstones.phrases(text)]
+        joined: list[Span] = []
+        for start, end, kind in sorted(spans, key=lambda span: (span[0], -span[1], span[2] == "secret")):
+            if joined and start < joined[-1][1]:
+                joined[-1] = (joined[-1][0], max(end, joined[-1][1]), joined[-1][2])
+            elif start < end and not _in_marker(text, start, end):
+                joined.append((start, end, kind))
+        return joined
+
+    def text(self, text: str) -> str:
+        return _replace(text, self.find(text))
+
+    def json(self, source: str) -> str:
+        """Redact the decoded strings of JSON text. It need not be whole or valid."""
+        plain_rules = not (self._patterns or (self._tombstones and self._tombstones.has_phrases))
+        if plain_rules and not _HIDDEN_ASCII.search(source) and not any(find_secrets(source)):
+            return source
+        redacted = _JSON_STRING.sub(self._json_string, source)
+        try:
+            json.loads(redacted)
+        except (ValueError, RecursionError):
+            return self.text(redacted)
+        return redacted
+
+    def lines(self, path: str, lines: Iterable[str]) -> Iterator[str]:
+        """Redact a stream for the file at `path`. Each line is given a line end if it has none."""
+        ended = (line if line.endswith("\n") else line + "\n" for line in lines)
+        return map(self.json, ended) if path.endswith(".jsonl") else map(self.text, _blocks(ended))
+
+    def edit(self, path: str, before: str, after: str) -> str:
+        """Redact what an edit brings into a file. A secret that was in it already is its owner's to remove."""
+        if path.endswith((".json", ".jsonl")):
+            return self._document(path, after)
+        return _replace(after, [span for span in self.find(after) if after[span[0] : span[1]] not in before])
+
+    def file(self, path: str, data: bytes) -> bytes:
+        """Redact a whole file in its own encoding. One that is not text is returned as it is."""
+        text = _as_text(data)
+        redacted = self._document(path, text)
+        return data if redacted == text else encode(redacted, data)
+
+    def flag(self, path: str, data: bytes) -> str:
+        """Tell the person where a file holds something that is kept out of git, without repeating it."""
+        text = _as_text(data)
+        places = [f"line {text.count(chr(10), 0, start) + 1} ({kind})" for start, _, kind in self.find(text)[:5]]
+        return (
+            f"{path} holds a secret or private text{' at ' * bool(places)}{', '.join(places)}. The file is unchanged, "
+            f"and git has only a redacted copy. Remove it, or allow it under [redact] in {config_file()}"
+        )
+
+    def _document(self, path: str, text: str) -> str:
+        if path.startswith(f"{LEDGER}/") and path.endswith(".jsonl"):
+            return text
+        if path.endswith(".jsonl"):
+            return "\n".join(map(self.json, text.split("\n")))
+        return self.json(text) if path.endswith(".json") else self.text(text)
+
+    def _json_string(self, match: re.Match[str]) -> str:
+        key, literal = match["key"] or "", match["value"]
+        try:
+            value = json.loads(literal, strict=False) if "\\" in literal else literal[1:-1]
+        except ValueError:
+            return self.text(match[0])
+        redacted = self.json(value) if value.startswith(('{"', '[{"', '["')) else value
+        if key and redacted == value and len(value) < 2000 and '"' not in value:
+            lead = f'{key}: "'  # the name may be all that marks the value as a secret
+            spans = [span for span in self.find(f'{lead}{value}"') if span[1] > len(lead)]
+            redacted = _replace(
+                value, [(max(start - len(lead), 0), end - len(lead), kind) for start, end, kind in spans]
+            )
+        else:
+            redacted = self.text(redacted)
+        head = match[0][: match.start("value") - match.start()]
+        head = self.text(head) if len(key) > 20 else head
+        return head + (literal if redacted == value else _literal(redacted))
+
+
+def _compile(pattern: str, name: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise BadInput(f"{config_file()}: redact.{name} holds a bad regular expression: {error}") from error
+
+
+def _replace(text: str, spans: list[Span]) -> str:
+    pieces, position = [], 0
+    for start, end, kind in spans:
+        marker = FORGOTTEN if kind == "forgotten" else f"[REDACTED:{kind}]"
+        pieces += [text[position:start], marker, *re.findall(r"\r?\n", text[start:end])]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def _in_marker(text: str, start: int, end: int) -> bool:
+    opening = text.rfind("[", max(0, start - 30), start + 1)
+    marker = opening >= 0 and re.match(r"\[(?:REDACTED:[\w-]+|FORGOTTEN)\]", text[opening : opening + 40])
+    return bool(marker and end <= opening + marker.end())
+
+
+def _literal(value: str) -> str:
+    return json.dumps(value, ensure_ascii=bool(re.search("[\ud800-\udfff\x85\u2028\u2029]", value)))
+
+
+def _as_text(data: bytes) -> str:
+    try:
+        text = decode(data)
+    except BadInput:
+        text = data.decode("utf-8", "surrogateescape")
+    return "" if "\0" in text[:8000] and not text[:8000].replace("\0", "")[:200].isprintable() else text
+
+
+def _blocks(lines: Iterable[str]) -> Iterator[str]:
+    """Join lines into blocks that do not end inside a private key or a private passage."""
+    block: list[str] = []
+    size, limit = 0, _BLOCK
+    for line in lines:
+        block.append(line)
+        size += len(line)
+        if size >= limit:
+            text = "".join(block)
+            lower = text.lower()
+            is_open = lower.rfind("<private>") > lower.rfind("</private>") or "-----begin" in lower[-20_000:]
+            if is_open and size < _LONGEST_BLOCK:
+                limit = 2 * size
+            else:
+                yield text
+                block, size, limit = [], 0, _BLOCK
+    yield "".join(block)

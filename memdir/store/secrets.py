@@ -1,0 +1,142 @@
+"""What a secret looks like. One pass finds keywords; a rule is tried only where its keyword stands.
+
+The rules also read text that still holds backslash escapes, as JSON inside JSON and printed strings do.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from memdir.store.assignments import KEYWORDS, assigned_secret, is_placeholder
+
+Span = tuple[int, int, str]
+"""Start, end and kind."""
+
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
+_QUOTE = r"""\\*["']?"""
+_GAP = r"(?:\s|\\+[nrt])"
+_KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`pattern` is matched where one of `keywords` starts, in any case. Its group `s`, else all of it, is secret."""
+
+    kind: str
+    keywords: tuple[str, ...]
+    pattern: str
+    accept: Callable[[str], object] = bool
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.ASCII)
+
+    def __call__(self, text: str, position: int) -> Span | None:
+        if match := self._compiled.match(text, position):
+            start, end = match.span(match.lastgroup or 0)
+            if self.accept(text[start:end]):
+                return start, end, self.kind
+        return None
+
+
+def _token(kind: str, prefixes: str, tail: str, accept: Callable[[str], object] = bool) -> Rule:
+    names = prefixes.split()
+    return Rule(kind, tuple(names), f"{_START}(?:{'|'.join(map(re.escape, names))}){tail}", accept)
+
+
+def _is_random(value: str) -> bool:
+    """Tells a token from a long name that happens to start like one."""
+    runs = re.findall(r"[A-Za-z0-9]{12,}", value)
+    return any(re.search(r"\d\D+\d|[A-Z].*[a-z].*[A-Z]|^[A-Z]+$", run) or len(run) >= 32 for run in runs)
+
+
+def _is_real(value: str) -> bool:
+    return not is_placeholder(value)
+
+
+def _is_credential(value: str) -> bool:
+    return _is_real(value) and bool(re.search(r"\d|[a-z][A-Z].*[A-Z]|=$", value))
+
+
+RULES = (
+    _token("anthropic-key", "sk-ant-", r"[\w-]{20,}"),
+    _token("openai-key", "sk-proj- sk-svcacct- sk-admin-", r"[\w-]{20,}"),
+    _token("api-key", "sk- sk_", r"(?!ant-|proj-|svcacct-|admin-|live_|test_)[\w-]{20,}", _is_random),
+    _token("stripe-key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"[A-Za-z0-9+/]{16,}"),
+    _token("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", r"[A-Za-z0-9]{20,}"),
+    _token("github-token", "github_pat_", r"\w{30,}"),
+    _token("gitlab-token", "glpat- gldt- glrt- glptt- gloas- glcbt-", r"[\w-]{20,}(?:\.\w{2}\.\w{9})?"),
+    _token("aws-key", "AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    _token("aws-key", "ABSK bedrock-api-key-", r"[A-Za-z0-9+/]{60,}=*"),
+    _token("google-key", "AIza", r"[\w-]{30,}"),
+    _token("google-token", "GOCSPX- ya29. 1//0", r"[\w.-]{24,}", _is_random),
+    _token("slack-token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xapp-", r"\d[\w-]{15,}"),
+    _token("huggingface-token", "hf_ api_org_", r"[A-Za-z0-9]{30,}", _is_random),
+    _token("npm-token", "npm_", r"[A-Za-z0-9]{36,}"),
+    _token("pypi-token", "pypi-Ag", r"[\w-]{40,}"),
+    _token("sendgrid-key", "SG.", r"[\w-]{16,}\.[\w-]{16,}"),
+    _token("vault-token", "hvs. hvb. hvr.", r"[\w-]{24,}", _is_random),
+    _token("age-key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}"),
+    _token("databricks-token", "dapi", r"[a-f0-9]{32}(?:-\d)?\b"),
+    _token("mailgun-key", "key-", r"[a-f0-9]{32}(?![\w.-])"),
+    _token("shopify-token", "shpat_ shpca_ shppa_ shpss_", r"[A-Za-z0-9]{32,}"),
+    _token("digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", r"[A-Za-z0-9]{60,}"),
+    _token("api-key", "gsk_ xai- pplx- r8_ nvapi- tvly- pcsk_ lsv2_ csk-", r"[\w-]{28,}", _is_random),
+    _token("api-key", "lin_api_ ntn_ figd_ PMAK- ATATT3 dckr_pat_ rubygems_", r"[\w=-]{24,}", _is_random),
+    _token("api-key", "sbp_ sb_secret_ glsa_ glc_ sntrys_ sntryu_ pul- NRAK- dp.pt. dp.st.", r"[\w.+/=-]{24,}", _is_random),
+    _token("api-key", "tskey- pscale_tkn_ pscale_pw_ sq0atp- sq0csp- xkeysib- nfp_ fo1_", r"[\w-]{22,}", _is_random),
+    _token("jwt", "eyJ", r"[\w-]{8,4000}+\.[\w-]{8,}+\.[\w-]*(?:\.[\w-]{8,}){0,2}"),
+    Rule("telegram-token", (":AA",), r"(?<=\d{8}):(?P<s>AA[\w-]{32,34})(?![\w-])"),
+    Rule("webhook", ("hooks.slack.com/",), r"hooks\.slack\.com/\w+/(?P<s>[\w/]{20,})"),
+    Rule("webhook", ("/api/webhooks/",), r"/api/webhooks/\d{15,}/(?P<s>[\w-]{40,})"),
+    Rule("signature", ("sig=", "signature="), r"(?i)(?:(?<=[?&])sig|(?<=-)signature)=(?P<s>[\w%+/=-]{30,})"),
+    Rule(
+        "private-key",
+        ("-----BEGIN",),
+        # Whole, with whatever line numbers or quotes a tool put in; or cut short, as by `head`.
+        rf"-----BEGIN{_KEY_LABEL}(?:(?:(?!-----)[\s\S]){{16,20000}}+-----END{_KEY_LABEL}"
+        rf"|(?:{_GAP}+(?:\d+(?:→|{_GAP})+)?[A-Za-z0-9+/=]{{20,}})+)",
+        re.compile(r"[A-Za-z0-9+/]{16}").search,
+    ),
+    Rule("private-key", ("LS0tLS1CRUdJT",), r"LS0tLS1CRUdJT(?=\w{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVR))[\w+/=]{60,}"),
+    Rule("url-password", ("://",), r"""://[^\s:/@"'\\<>]{0,100}:(?!\d+[/?#,])(?P<s>[^\s/"'\\<>`]{1,200})@[\w\[$]""", _is_real),
+    Rule("url-password", ("://",), r"://(?P<s>[\w-]{24,200})@\w", _is_random),
+    Rule(
+        "authorization",
+        ("authorization",),
+        rf"(?i)authorization{_QUOTE}\]? ?[:=,] *{_QUOTE}(?:(?:basic|bearer|token|bot|apikey|digest|negotiate) +)?+"
+        r"(?P<s>[\w.~+/=:|-]{8,}+)(?![(\[])",
+        _is_credential,
+    ),
+    Rule("authorization", ("bearer ",), r"(?i)bearer +(?P<s>[\w.~+/=|-]{16,})", _is_random),
+    Rule("cookie", ("cookie:",), r"""(?i)cookie: *(?P<s>[\w.-]+=[^\r\n"'\\]{16,})""", _is_random),
+    Rule("password", (" -u ", " --user "), rf""" (?:-u|--user) {_QUOTE}[\w.@-]+:(?!\d+\b)(?P<s>[^\s"'\\/]{{6,}})""", _is_credential),
+    Rule("password", ("mysql",), r"""mysql\w* [^\n|;&\\]{0,120}?(?<= )-p'?(?P<s>[^\s"'\\]{4,})""", _is_real),
+    Rule("password", ("sshpass",), rf"""sshpass -p ?{_QUOTE}(?P<s>[^\s"'\\]{{4,}})""", _is_real),
+    Rule("private", ("<private>",), r"(?i)<private>(?!`)[\s\S]*?</private>"),
+)  # fmt: skip
+
+
+def find_secrets(text: str) -> Iterator[Span]:
+    """Every secret in `text`. Spans may overlap."""
+    automaton, finders = _scanner()
+    folded = text.encode("ascii", "replace").lower()  # one byte for each character, so that positions agree
+    last_closer = folded.rfind(b"</private>")
+    for keyword, position, _ in automaton.find_matches_as_indexes(folded, overlapping=True):
+        if position > last_closer and text[position] == "<":
+            continue  # else each of many unclosed tags would be read to the end
+        if span := finders[keyword](text, position):
+            yield span
+
+
+@cache
+def _scanner() -> tuple[BytesAhoCorasick, list[Callable[[str, int], Span | None]]]:
+    pairs: list[tuple[str, Callable[[str, int], Span | None]]]
+    pairs = [(keyword, rule) for rule in RULES for keyword in rule.keywords]
+    pairs += [(keyword, assigned_secret) for keyword in KEYWORDS]
+    return BytesAhoCorasick([keyword.lower().encode() for keyword, _ in pairs]), [finder for _, finder in pairs]

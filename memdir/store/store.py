@@ -1,0 +1,229 @@
+"""The one write path: every change is redacted, written atomically and committed here."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from memdir.errors import MemdirError
+from memdir.progress import Progress
+from memdir.store.batch import Annotate, Batch
+from memdir.store.commits import write_commits
+from memdir.store.files import add_lines
+from memdir.store.git import Git, GitError
+from memdir.store.history import Commit, read_edits, read_log, read_renames
+from memdir.store.journal import Journal
+from memdir.store.layout import CACHE, LEDGER, TRANSCRIPTS, is_note
+from memdir.store.ledger import Ledger
+from memdir.store.locks import locked
+from memdir.store.outside import Status, find_edits, read_status
+from memdir.store.redaction import Redactor, RedactSettings
+from memdir.store.settings import Settings
+from memdir.store.tombstones import Tombstones
+from memdir.types import Append, Change, Edit
+
+IGNORED = [f"/{CACHE}/"]
+ATTRIBUTES = [f"/{TRANSCRIPTS}/** -diff -text", f"/{LEDGER}/** -diff -text"]
+_WRITE_WAIT = 300.0
+_ATTEMPTS = 5
+_PACKS_DUE, _PACKS_OVERDUE = 30, 300
+_DAY = 86_400
+
+
+class Store:
+    """A memory's repository. `annotate` gives further ledger events for a change that is about to be committed."""
+
+    def __init__(self, root: Path, settings: Settings, progress: Progress, annotate: Annotate) -> None:
+        self.root, self.git = root, Git(root)
+        self._settings, self._progress, self._annotate = settings, _WarnOnce(progress), annotate
+        self._private = self.git.folder / "memctl"
+        self._threads = threading.RLock()
+        self._writing = False
+
+    @cached_property
+    def tombstones(self) -> Tombstones:
+        return Tombstones(Ledger(self.root, self._progress))
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor(self._settings.user("redact", RedactSettings), self.tombstones)
+
+    def apply(self, changes: Iterable[Change]) -> list[str | None]:
+        """Commit outside edits, then each change in turn.
+
+        Returns a commit id for each, or None where a file was no longer as it was read or nothing would change.
+        """
+        changes = list(changes)
+        try:
+            with self.writing():
+                for _ in range(_ATTEMPTS - 1):
+                    with suppress(_BranchMoved):
+                        return self._apply(changes)
+                return self._apply(changes)
+        finally:
+            for append in (append for change in changes for append in change.appends):
+                append.spool.unlink(missing_ok=True)
+
+    def snapshot(self, change: Change | None = None) -> str | None:
+        """Commit outside edits, if there are any, under the message and with the events of `change` if given."""
+        with self.writing():
+            for _ in range(_ATTEMPTS - 1):
+                with suppress(_BranchMoved):
+                    return self._snapshot(change)[1]
+            return self._snapshot(change)[1]
+
+    def stage(self, path: str, lines: Iterable[str], size: int = 0) -> Append:
+        """Redact and spool lines for the end of the transcript at `path`, which now has `size` bytes.
+
+        A line that lacks its line end gets one. No lock is taken, and the number of lines is kept.
+        """
+        spool = self._folder("spool") / os.urandom(8).hex()
+        try:
+            with spool.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                file.writelines(self.redactor.lines(path, lines))
+        except BaseException:
+            spool.unlink(missing_ok=True)
+            raise
+        return Append(path, spool, size)
+
+    def head(self) -> str | None:
+        return self.git.ask("rev-parse", "--verify", "--quiet", "HEAD")
+
+    def log(
+        self, paths: Iterable[str] = (), dream: str | None = None, limit: int | None = None, revision: str = "HEAD"
+    ) -> list[Commit]:
+        """The commits up to `revision` that touch `paths` or belong to `dream`, newest first."""
+        return read_log(self.git, revision, paths, dream, limit)
+
+    def edits(self, commit: str) -> list[Edit]:
+        """What a commit did to Markdown files."""
+        return read_edits(self.git, commit)
+
+    def renames(self) -> dict[str, str]:
+        """The last name of each Markdown file that git saw renamed."""
+        return read_renames(self.git)
+
+    def exclusive(self, name: str) -> AbstractContextManager[int]:
+        """Be the only process that does the job `name` on this memory, or raise `Busy` at once."""
+        return locked(self._folder("locks") / name, f"the {name} lock of {self.root}")
+
+    def maintain(self, packs: int = _PACKS_DUE) -> None:
+        """Join small packs once there are many. The cost follows what is new, not the size of the repository."""
+        if sum(name.endswith(".pack") for name in os.listdir(self.git.common / "objects" / "pack")) < packs:
+            return
+        with suppress(MemdirError), self.exclusive("repack"):
+            limits = ("--threads=1", "--window-memory=100m")
+            self.git.run("repack", "-d", "--quiet", "--geometric=2", "--no-write-bitmap-index", *limits)
+            for leftover in (*self._folder("spool").iterdir(), *self.git.common.glob("objects/pack/tmp_*")):
+                with suppress(OSError):
+                    if leftover.stat().st_mtime < time.time() - _DAY:
+                        leftover.unlink()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the write lock, to read and then `apply` with no other memctl in between. Keep it short."""
+        with self._threads:
+            if self._writing:
+                yield
+                return
+            with locked(self._folder("locks") / "write", f"the write lock of {self.root}", _WRITE_WAIT) as descriptor:
+                self._writing, self.git.inherited = True, (descriptor,)
+                try:
+                    yield
+                finally:
+                    self._writing, self.git.inherited = False, ()
+        self.maintain(_PACKS_OVERDUE)
+
+    @contextmanager
+    def transaction(self) -> Iterator[tuple[Journal, Batch]]:
+        """Start from a recovered repository, and leave one, as far as the failure allows."""
+        with self.writing():
+            self.git.require_idle()
+            journal = Journal(self.git, self._progress)
+            journal.recover()
+            journal.mark()
+            try:
+                yield journal, Batch(self.root, journal, self.redactor, self._annotate)
+            except BaseException:
+                with suppress(OSError, MemdirError):
+                    journal.recover()
+                raise
+            journal.close()
+
+    def commit(self, journal: Journal, batch: Batch, status: Status) -> list[str]:
+        """Make the commits of a transaction on top of `status.head`."""
+        if not batch.drafts:
+            return []
+        batch.stage_files()
+        try:
+            return write_commits(self.git, journal, status.branch, status.head, batch.drafts)
+        except GitError as error:
+            if "Not updating" in str(error) or "cannot lock ref" in str(error):
+                time.sleep(0.1)
+                raise _BranchMoved(str(error), "If no git is running, delete the lock file that is named.") from error
+            raise
+
+    def _apply(self, changes: Sequence[Change]) -> list[str | None]:
+        status, _ = self._snapshot(None)
+        with self.transaction() as (journal, batch):
+            taken = [self._has_history(change, status) and batch.add(change) for change in changes]
+            ids = iter(self.commit(journal, batch, status))
+        return [next(ids) if made else None for made in taken]
+
+    def _snapshot(self, change: Change | None) -> tuple[Status, str | None]:
+        with self.transaction() as (journal, batch):
+            status = read_status(self.git)
+            found = find_edits(self.git, status, self.redactor, self._progress, self._settings.attachments)
+            journal.update_index(found.lagging)
+            if not found.files:
+                return status, None
+            change = change or _describe(list(found.files))
+            edits = tuple(found.notes)
+            batch.record(Change(change.action, change.subject, change.reason, edits, events=change.events), found.files)
+            status.head = self.commit(journal, batch, status)[0]
+            return status, status.head
+
+    def _has_history(self, change: Change, status: Status) -> bool:
+        for edit in change.edits:
+            if edit.before is not None and is_note(edit.path) and status.ignores(edit.path):
+                self._progress.warn(
+                    f"{edit.path} is ignored by git, so a change could not be undone. It is left as is."
+                )
+                return False
+        return True
+
+    def _folder(self, name: str) -> Path:
+        """A folder of ours inside `.git`. The first use in a clone also tells git how to treat our files."""
+        if not self._private.exists():
+            if not self.git.folder.is_dir():
+                raise GitError(f"{self.root} has no git repository", f"Make one with: memctl init {self.root}")
+            add_lines(self.git.common / "info" / "exclude", IGNORED)
+            add_lines(self.git.common / "info" / "attributes", ATTRIBUTES)
+        (self._private / name).mkdir(parents=True, exist_ok=True)
+        return self._private / name
+
+
+class _BranchMoved(GitError):
+    """Someone committed with git itself while we did."""
+
+    exit_code = 4
+
+
+class _WarnOnce(Progress):
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._said = progress, set[str]()
+
+    def warn(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._progress.warn(message)
+
+
+def _describe(paths: list[str]) -> Change:
+    what = paths[0] if len(paths) == 1 else f"{len(paths)} files"
+    return Change("edit", f"Record outside edits to {what}", "Changed by a person or an agent, not by memctl.")
