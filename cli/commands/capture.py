@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memdir.errors import UsageError
+
+from ..common import PARTLY_DONE, Json, Quiet, count, emit, open_memory, say
+
+if TYPE_CHECKING:
+    from memdir.transcripts.capture import CaptureReport
+
+_LISTED = 20
+
+
+def capture(
+    ctx: typer.Context,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="Files, folders or `-` for standard input. Default: this project's sessions.", readable=False
+        ),
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Take every project's sessions.")] = False,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="File new sessions under this project.")] = None,
+    format: Annotated[str | None, typer.Option(metavar="NAME", help="Read as this format, not by content.")] = None,
+    quiet: Quiet = False,
+    as_json: Json = False,
+) -> None:
+    """Store agents' sessions and documents, with secrets redacted.
+
+    Example: memctl capture ~/Downloads/chatgpt-export.zip docs/
+    """
+    from memdir.transcripts.capture import capture as capture_sources
+    from memdir.transcripts.discover import discover
+
+    if paths and every:
+        raise UsageError("--all finds the sessions itself", "Give either paths or --all.")
+    memory = open_memory(ctx, quiet=quiet)
+    if not paths and not every and _has_piped_input():
+        paths = [Path("-")]
+    within = None if paths or every else Path.cwd()
+    report = capture_sources(memory, paths or discover(within), project=project, format=format, within=within)
+    if as_json:
+        emit(report)
+    elif not quiet:
+        _summarise(report, searched=not paths, everywhere=every)
+    for skipped in report.skipped:
+        if skipped.failed and not as_json:
+            say(("Skipped ", "yellow"), f"{skipped.source}: {skipped.reason}", err=True)
+    if any(skipped.failed for skipped in report.skipped):
+        raise typer.Exit(PARTLY_DONE)
+
+
+def _has_piped_input() -> bool:
+    """Whether something waits on standard input. An agent's shell or cron may leave it open with nothing in it."""
+    import io
+    import select
+
+    stream = sys.stdin and not sys.stdin.isatty() and sys.stdin.buffer
+    if not isinstance(stream, io.BufferedReader):
+        return False
+    ready = sys.platform == "win32" or select.select([stream], [], [], 0.5)[0]
+    return bool(ready and stream.peek(1))
+
+
+def _summarise(report: CaptureReport, searched: bool, everywhere: bool) -> None:
+    for each in report.captured[:_LISTED]:
+        say(each.path, (f"  {count(each.turns, 'turn')}", "dim"))
+    if len(report.captured) > _LISTED:
+        say((f"and {len(report.captured) - _LISTED:,} more", "dim"))
+    left_out = [each for each in report.skipped if not each.failed]
+    for each in left_out[:_LISTED]:
+        say((f"Left out {each.source}: {each.reason}", "dim"))
+    notes = [
+        f"{len(found):,} {word}" for word, found in (("unchanged", report.unchanged), ("left out", left_out)) if found
+    ]
+    rest = f" ({', '.join(notes)})" if notes else ""
+    if report.captured:
+        turns = sum(each.turns for each in report.captured)
+        say(f"Captured {count(turns, 'turn')} in {count(len(report.captured), 'transcript')}{rest}.")
+    elif searched and not report.unchanged and not report.skipped:
+        say("Found no sessions." if everywhere else "Found no sessions of this project. Try: memctl capture --all")
+    else:
+        say(f"Nothing new{rest}.")

@@ -1,0 +1,148 @@
+"""The transcripts that a memory holds, as sessions and turns."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput, UsageError
+from memdir.store.layout import TRANSCRIPTS
+from memdir.text import parse_time
+from memdir.transcripts import catalog, lines, sidecar
+from memdir.transcripts.own import OwnFiles
+from memdir.transcripts.readers import Said, reader_named
+from memdir.transcripts.sidecar import ENDING, Sidecar
+from memdir.transcripts.turns import finish, separate
+from memdir.types import Event, Ref, Session, Turn
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+class Archive:
+    """A transcript that is absent, as in a partial clone or after `forget`, has no session and no turns."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._root = memory.root
+        self._read = lru_cache(maxsize=16)(lambda path, _stamp: list(self.stream(path)))
+
+    def sessions(self) -> list[Session]:
+        """Every stored transcript and document, oldest first."""
+        return self._sessions(None)
+
+    def by_id(self, session_id: str) -> list[Session]:
+        """The revisions and parts of one session, in order."""
+        return self._sessions(session_id)
+
+    def session(self, path: str) -> Session | None:
+        about = self.sidecar(path)
+        return about and about.session(path, (self._root / path).stat().st_size)
+
+    def turns(self, path: str) -> list[Turn]:
+        """All the turns of a transcript. The list is shared, so do not change it."""
+        try:
+            status = (self._root / path).stat()
+        except (OSError, ValueError):
+            return []
+        return self._read(path, (status.st_size, status.st_mtime_ns, status.st_ino))
+
+    def at(self, ref: Ref) -> list[Turn]:
+        """The turns on a line. In a text file, that is the turn that the line is part of."""
+        turns = self.turns(ref.path)
+        end = bisect_right(turns, ref.line, key=lambda turn: turn.line)
+        found = turns[bisect_left(turns, turns[end - 1].line, key=lambda turn: turn.line) : end] if end else []
+        spread = not ref.path.endswith(".jsonl")
+        return [turn for turn in found if turn.line + (turn.text.count("\n") if spread else 0) >= ref.line]
+
+    def stream(self, path: str) -> Iterator[Turn]:
+        about = self.sidecar(path)
+        if about is None:
+            return
+        try:
+            found = said_in([self._root / path], about)
+        except UsageError as error:
+            self._memory.progress.warn(f"{path} is passed over. {error}.")
+            return
+        captures = self._memory.ledger.events("captured", key=path)
+        own = OwnFiles((str(self._root), about.memory), about.cwd)
+        yield from finish(_dated(found, captures), path, about.start, own, _Copied(captures))
+
+    def sidecar(self, path: str) -> Sidecar | None:
+        file = os.path.join(self._root, path)
+        with suppress(OSError, ValueError):
+            inside = path.startswith(f"{TRANSCRIPTS}/") and os.path.realpath(file) == os.path.normpath(file)
+            if inside and ".." not in path.split("/") and os.path.isfile(file):
+                return sidecar.parse(Path(file + ENDING).read_bytes())
+        return None
+
+    def _sessions(self, session_id: str | None) -> list[Session]:
+        found = catalog.sidecars(self._root, self._memory.progress, session_id)
+        sessions = []
+        for path, about in sorted(found.items(), key=_age):
+            with suppress(FileNotFoundError):
+                sessions.append(about.session(path, os.stat(f"{self._root}/{path}").st_size))
+        return sessions
+
+
+def said_in(files: list[Path], about: Sidecar, complain: lines.Complain | None = None) -> Iterator[Said]:
+    """Read files of stored lines as one transcript."""
+    reader = reader_named(about.format)
+    records = lines.records_of(chain.from_iterable(map(lines.of_file, files)), reader.textual, complain)
+    return separate(reader.read(records), about.delegated)
+
+
+def read_turns(file: Path, *, memory: Path | None = None, format: str | None = None) -> list[Turn]:
+    """The turns of a live transcript, neither stored nor redacted. Reads of `memory` are marked as its own."""
+    from memdir.transcripts.files import DAMAGE, File
+    from memdir.transcripts.sources import drafts
+
+    turns: list[Turn] = []
+    try:
+        for draft in drafts(File.at(file), format, lambda *_: None):
+            records = lines.records_of(map(lines.without_blobs, draft.lines(lambda *_: None)), draft.reader.textual)
+            found = separate(draft.reader.read(records), draft.header.delegated)
+            own = OwnFiles([str(memory or "")], draft.header.cwd)
+            turns += finish(found, str(file), draft.header.start or draft.file.modified, own)
+    except (BadInput, *DAMAGE) as error:
+        raise BadInput(f"{file} cannot be read: {error}") from error
+    return turns
+
+
+class _Copied:
+    """The lines that capture found to repeat another transcript."""
+
+    def __init__(self, captures: list[Event]) -> None:
+        self._spans = []
+        for event in captures:
+            with suppress(TypeError, ValueError):
+                self._spans += [range(first, last + 1) for first, last in event.get("copied", ())]
+
+    def __contains__(self, line: object) -> bool:
+        return bool(self._spans) and any(line in span for span in self._spans)
+
+
+def _dated(found: Iterator[Said], captures: list[Event]) -> Iterator[Said]:
+    """Where a source has no times, what was added to it later has the time that its file had then."""
+    times = {event["first"]: parse_time(event.get("time")) for event in captures if isinstance(event.get("first"), int)}
+    pending = sorted((first for first, time in times.items() if time), reverse=True)
+    for said in found:
+        time = None
+        while pending and pending[-1] <= said.line:
+            time = times[pending.pop()]
+        said.time = said.time or time
+        yield said
+
+
+def _age(item: tuple[str, Sidecar]) -> tuple[datetime, str, int, int]:
+    about = item[1]
+    return parse_time(about.start) or _LONG_AGO, about.id, about.revision, about.part

@@ -1,0 +1,256 @@
+"""Copy sessions and documents into a memory: repeatably, in few commits, and going on past what cannot be read."""
+
+from __future__ import annotations
+
+import sqlite3
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput
+from memdir.store.locks import locked
+from memdir.store.projects import project_of
+from memdir.transcripts import catalog, seen
+from memdir.transcripts.caches import with_cache
+from memdir.transcripts.discover import Scope
+from memdir.transcripts.files import DAMAGE, File, walk
+from memdir.transcripts.policy import objection
+from memdir.transcripts.readers import reader_named
+from memdir.transcripts.sidecar import ENDING, Sidecar
+from memdir.transcripts.sources import Draft, drafts
+from memdir.transcripts.staging import Piece, Stager
+from memdir.types import Change, Edit
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+_BATCH_FILES = 5_000
+_BATCH_BYTES = 200_000_000
+_WAIT = 600.0
+_NAMED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Captured:
+    source: str
+    path: str
+    format: str
+    turns: int
+    """How many are new."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    source: str
+    reason: str
+    failed: bool = True
+    """False if it was left out on purpose."""
+
+
+@dataclass
+class CaptureReport:
+    captured: list[Captured] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    """The stored paths of sessions that had nothing new."""
+
+
+def capture(
+    memory: Memory,
+    sources: Iterable[Path],
+    *,
+    project: str | None = None,
+    format: str | None = None,
+    within: Path | None = None,
+) -> CaptureReport:
+    """Store what is new in these files and folders; `-` is standard input.
+
+    `project` names the project of new sessions. With `within`, only sessions of the project in that folder are taken.
+    """
+    if format:
+        reader_named(format)
+    report = CaptureReport()
+    files = list(_files(memory, sources, report))
+    memory.store.tombstones.refresh()
+
+    def work(db: sqlite3.Connection) -> None:
+        _Run(memory, db, report, project, format, Scope(within) if within else None).take(files)
+
+    # Captures take turns, so that of a session and its fork exactly one is the first.
+    with locked(memory.store.git.folder / "memctl/locks/capture", f"the capture lock of {memory.root}", _WAIT):
+        with_cache(memory.cache / "capture.sqlite", seen.SCHEMA, work)
+    return report
+
+
+def _files(memory: Memory, sources: Iterable[Path], report: CaptureReport) -> Iterator[File]:
+    def refuse(error: OSError) -> None:
+        report.skipped.append(Skipped(str(error.filename), _cause(error)))
+
+    for source in dict.fromkeys(sources):
+        place = source if str(source) == "-" else source.expanduser().resolve()
+        if place.is_absolute() and place.is_relative_to(memory.root):
+            report.skipped.append(Skipped(str(source), "it is in the memory, and a note cannot be its own evidence"))
+            continue
+        for path in walk(place, refuse) if place.is_dir() else [place]:
+            try:
+                yield File.piped(sys.stdin.buffer) if str(path) == "-" else File.at(path)
+            except (BadInput, OSError) as error:
+                report.skipped.append(Skipped(str(path), _cause(error)))
+
+
+class _Run:
+    def __init__(
+        self,
+        memory: Memory,
+        db: sqlite3.Connection,
+        report: CaptureReport,
+        project: str | None,
+        format: str | None,
+        scope: Scope | None,
+    ) -> None:
+        self._memory, self._report, self._project, self._format, self._scope = memory, report, project, format, scope
+        self._project_of = cache(project_of)
+        self._stored = catalog.sidecars(memory.root, memory.progress)
+        self._seen = seen.Seen(db, memory.root, self._stored)
+        self._versions: dict[tuple[str, str], list[tuple[str, Sidecar]]] = defaultdict(list)
+        for path, about in sorted(self._stored.items(), key=lambda item: (item[1].revision, item[1].part)):
+            self._versions[about.format, about.id].append((path, about))
+        self._batch: dict[tuple[str, str], tuple[str, list[Piece]]] = {}
+        self._batch_bytes = 0
+        self._whole: list[tuple[Path, str, list[str]]] = []
+
+    def take(self, files: list[File]) -> None:
+        try:
+            for done, file in enumerate(files):
+                self._memory.progress.step("Capturing", done, len(files))
+                self._take_file(file)
+            self._commit()
+            self._memory.progress.step("Capturing", len(files), len(files))
+        finally:
+            for _, pieces in self._batch.values():
+                for piece in pieces:
+                    piece.discard()
+
+    def _take_file(self, file: File) -> None:
+        stamp = file.stamp and f"{file.stamp} {self._format} {self._scope and self._scope.root}"
+        if stamp and (paths := self._seen.unchanged(file.path, stamp)):
+            self._report.unchanged += paths
+            return
+        paths, skips, found = [], len(self._report.skipped), False
+        for draft in self._drafts(file):
+            found = True
+            if not self._scope or self._scope.holds(draft.header.cwd, draft.header.remote):
+                paths += self._take_session(draft)
+        if len(self._report.skipped) > skips:
+            return
+        if paths and stamp:
+            self._whole.append((file.path, stamp, paths))
+        elif not paths and not (found and self._scope):
+            self._report.skipped.append(Skipped(str(file.path), "it holds no turns", failed=False))
+
+    def _drafts(self, file: File) -> Iterator[Draft]:
+        """A fault in reading ends this file alone. One in writing, which the caller does, ends the capture."""
+        try:
+            yield from drafts(file, self._format, self._refuse)
+        except (BadInput, *DAMAGE) as error:
+            self._refuse(file, error)
+
+    def _refuse(self, file: File, error: Exception) -> None:
+        self._report.skipped.append(Skipped(str(file.path), _cause(error)))
+
+    def _take_session(self, draft: Draft) -> list[str]:
+        """Stage what is new, and return the path at which the session then ends."""
+        header, source = draft.header, str(draft.file.path)
+        project = self._project_of(header.cwd, header.remote)
+        if reason := objection(self._memory, draft, project):
+            self._report.skipped.append(Skipped(source, reason, failed=False))
+            return []
+        session = (draft.reader.name, header.id)
+        if session in self._batch or len(self._batch) >= _BATCH_FILES or self._batch_bytes >= _BATCH_BYTES:
+            self._commit()
+        about = Sidecar(
+            id=header.id,
+            agent=header.agent,
+            format=draft.reader.name,
+            start=header.start or draft.file.modified,
+            project=self._memory.settings.project(self._project or project),
+            cwd=_storable(header.cwd),
+            source=_storable(source),
+            memory=_storable(str(self._memory.root)),
+            delegated=header.delegated,
+        )
+        versions = self._versions[session]
+        stager = Stager(self._memory, self._seen, draft, versions)
+        try:
+            pieces = stager.stage(about)
+        except BadInput as error:
+            self._refuse(draft.file, error)
+            return []
+        if pieces:
+            self._batch[session] = source, pieces
+            self._batch_bytes += sum(piece.size for piece in pieces)
+        if stager.faults and (pieces or not versions):
+            self._report.skipped.append(Skipped(source, _describe(stager.faults)))
+        if versions and not pieces:
+            self._report.unchanged.append(versions[-1][0])
+        return [pieces[-1].append.path] if pieces else [path for path, _ in versions[-1:]]
+
+    def _commit(self) -> None:
+        staged = [(source, piece) for source, pieces in self._batch.values() for piece in pieces]
+        pieces = [piece for _, piece in staged]
+        if pieces and self._memory.store.apply([self._change(pieces)]) == [None]:
+            reason = "the memory's transcripts were changed meanwhile; capture it again"
+            self._report.skipped += [Skipped(source, reason) for source, _ in self._batch.values()]
+            self._seen.drop(piece.append.path for piece in pieces)
+            staged, self._whole = [], []
+        for source, piece in staged:
+            path, about = piece.append.path, piece.about
+            self._report.captured.append(Captured(source, path, about.format, piece.turns))
+            if path not in self._stored:
+                self._stored[path] = about
+                self._versions[about.format, about.id].append((path, about))
+        for whole in self._whole:
+            self._seen.settle(*whole)
+        self._seen.commit()
+        self._batch, self._batch_bytes, self._whole = {}, 0, []
+
+    def _change(self, pieces: list[Piece]) -> Change:
+        lines = [f"{piece.append.path}#L{piece.first}-L{piece.last}" for piece in pieces[:_NAMED]]
+        lines += [f"and {len(pieces) - _NAMED:,} more"] if len(pieces) > _NAMED else []
+        return Change(
+            "capture",
+            f"Capture {pieces[0].append.path}" if len(pieces) == 1 else f"Capture {len(pieces):,} transcripts",
+            "\n".join(lines),
+            edits=tuple(self._sidecar_edit(piece) for piece in pieces if piece.append.path not in self._stored),
+            events=tuple(piece.event() for piece in pieces),
+            appends=tuple(piece.append for piece in pieces),
+        )
+
+    def _sidecar_edit(self, piece: Piece) -> Edit:
+        """A sidecar is there already if its transcript was deleted by hand."""
+        path, before = piece.append.path + ENDING, None
+        with suppress(FileNotFoundError):
+            before = (self._memory.root / path).read_bytes().decode("utf-8", "surrogateescape")
+        return Edit(path, before, piece.about.to_text())
+
+
+def _describe(faults: dict[int, str]) -> str:
+    named = [f"line {line} {fault}" for line, fault in sorted(faults.items())[:5]]
+    named += [f"{len(faults) - 5:,} more lines are bad"] if len(faults) > 5 else []
+    return "; ".join([*named, "the other lines were read"])
+
+
+def _cause(error: Exception) -> str:
+    return (
+        str(error) if isinstance(error, BadInput) else f"it cannot be read: {getattr(error, 'strerror', '') or error}"
+    )
+
+
+def _storable(path: str) -> str:
+    """A file's name need not be valid text."""
+    return path.encode("utf-8", "replace").decode()

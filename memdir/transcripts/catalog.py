@@ -1,0 +1,81 @@
+"""The sidecars of all stored sessions. A cache spares reading those in folders that have not changed."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memdir.progress import Progress
+from memdir.store.layout import TRANSCRIPTS
+from memdir.transcripts import sidecar
+from memdir.transcripts.caches import with_cache
+from memdir.transcripts.sidecar import ENDING, Sidecar
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS folders (folder TEXT PRIMARY KEY, stamp INTEGER);
+    CREATE TABLE IF NOT EXISTS sidecars (path TEXT PRIMARY KEY, folder TEXT, id TEXT, stamp INTEGER, text BLOB);
+    CREATE INDEX IF NOT EXISTS by_folder ON sidecars (folder);
+    CREATE INDEX IF NOT EXISTS by_id ON sidecars (id);
+"""
+_SETTLED_NS = 2 * 10**9
+"""A folder changed more lately than this may change again within the same tick of the file system's clock."""
+
+
+def sidecars(root: Path, progress: Progress, session_id: str | None = None) -> dict[str, Sidecar]:
+    """The sidecar of each stored path, or of those of one session."""
+
+    def look(db: sqlite3.Connection) -> list[tuple[str, bytes]]:
+        _heal(db, root, progress)
+        if session_id is None:
+            return db.execute("SELECT path, text FROM sidecars").fetchall()
+        return db.execute("SELECT path, text FROM sidecars WHERE id = ?", (session_id,)).fetchall()
+
+    return {path: sidecar.parse(text) for path, text in with_cache(root / ".cache/sessions.sqlite", _SCHEMA, look)}
+
+
+def _heal(db: sqlite3.Connection, root: Path, progress: Progress) -> None:
+    known = dict(db.execute("SELECT folder, stamp FROM folders"))
+    for agent in _folders(root / TRANSCRIPTS):
+        for shelf in _folders(agent.path):
+            folder, stamp = f"{TRANSCRIPTS}/{agent.name}/{shelf.name}", shelf.stat().st_mtime_ns
+            before = known.pop(folder, None)
+            if before != stamp:
+                _reread(db, root, folder, progress)
+                stamp = stamp if time.time_ns() - stamp > _SETTLED_NS else 0
+            if before != stamp:
+                db.execute("INSERT OR REPLACE INTO folders VALUES (?, ?)", (folder, stamp))
+    for folder in known:
+        db.execute("DELETE FROM sidecars WHERE folder = ?", (folder,))
+        db.execute("DELETE FROM folders WHERE folder = ?", (folder,))
+
+
+def _reread(db: sqlite3.Connection, root: Path, folder: str, progress: Progress) -> None:
+    known = dict(db.execute("SELECT path, stamp FROM sidecars WHERE folder = ?", (folder,)))
+    with os.scandir(root / folder) as entries:
+        files = {entry.name: entry for entry in entries if entry.is_file(follow_symlinks=False)}
+    for name, entry in files.items():
+        if not name.endswith(ENDING) or name.removesuffix(ENDING) not in files:
+            continue
+        path = f"{folder}/{name.removesuffix(ENDING)}"
+        try:
+            stamp = entry.stat().st_mtime_ns
+            if known.get(path) != stamp:
+                text = Path(entry.path).read_bytes()
+                row = (path, folder, sidecar.parse(text).id, stamp, text)
+                db.execute("INSERT OR REPLACE INTO sidecars VALUES (?, ?, ?, ?, ?)", row)
+            known.pop(path, None)
+        except (OSError, ValueError) as error:
+            progress.warn(f"{path} is passed over, since {name} cannot be read: {error}")
+    for path in known:
+        db.execute("DELETE FROM sidecars WHERE path = ?", (path,))
+
+
+def _folders(parent: str | Path) -> Iterator[os.DirEntry[str]]:
+    """No link is followed: a memory may be a clone from someone else."""
+    if not os.path.islink(parent):
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(parent) as entries:
+            yield from [entry for entry in entries if entry.is_dir(follow_symlinks=False)]

@@ -1,0 +1,77 @@
+"""A transcript, a note, or some lines of either, by the name that a person would give it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+from urllib.parse import unquote
+
+from memdir.errors import BadInput, UsageError
+from memdir.store.layout import TRANSCRIPTS, safe_path
+from memdir.text import read_text
+from memdir.types import Ref, Role, Session, Turn
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+_RANGE = re.compile(r"(?:#L?|:)(\d{1,12})(?:-L?(\d{1,12}))?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """A transcript has a session and turns. Any other file has text."""
+
+    path: str
+    ranged: bool
+    session: Session | None = None
+    turns: list[Turn] = field(default_factory=list)
+    text: str = ""
+
+
+def excerpt(memory: Memory, target: str, roles: Collection[str] = ()) -> Excerpt:
+    """Read `PATH`, `PATH#L12` or `PATH#L12-L30`. The path may be a citation's, or the start of a session's id."""
+    if unknown := set(roles) - set(get_args(Role)):
+        raise UsageError(f"There is no role {min(unknown)!r}", f"The roles are: {', '.join(get_args(Role))}.")
+    span = _RANGE.search(target)
+    path = _find(memory, target[: span.start()] if span else target)
+    first, last = (int(span[1]), int(span[2] or span[1])) if span else (1, 10**12)
+    if not 0 < first <= last:
+        raise UsageError(f"{target} names no lines", "Write a range as #L12-L30; lines count from 1.")
+    with (memory.root / path).open("rb") as file:
+        if first > 1 and first > (count := sum(1 for _ in file)):
+            raise BadInput(f"{path} has only {count:,} lines")
+    if session := memory.transcripts.session(path):
+        begun = [turn for turn in memory.transcripts.at(Ref(path, first)) if turn.line < first]
+        turns = begun + [turn for turn in memory.transcripts.turns(path) if first <= turn.line <= last]
+        return Excerpt(path, bool(span), session, [turn for turn in turns if not roles or turn.role in roles])
+    lines = re.findall(r"[^\n]*\n|[^\n]+", read_text(memory.root / path))
+    return Excerpt(path, bool(span), text="".join(lines[first - 1 : last]))
+
+
+def _find(memory: Memory, name: str) -> str:
+    cited = re.sub(rf"^(?:\.\./)+(?={TRANSCRIPTS}/)", "", unquote(name))
+    here = Path(name).resolve() if "\0" not in name else memory.root
+    from_here = [str(here)] if here.is_relative_to(memory.root) else []
+    for spelling in (
+        *(each for each in from_here if name.startswith(".")),
+        cited,
+        name,
+        *from_here,
+        f"{name}.md",
+        f"notes/{name}.md",
+    ):
+        file = safe_path(memory.root, spelling)
+        if file.is_file():
+            return file.relative_to(memory.root).as_posix()
+    sessions = [session for session in memory.transcripts.sessions() if len(name) >= 4 and session.id.startswith(name)]
+    sessions = [session for session in sessions if session.id == name] or sessions
+    if len(sessions) > 1:
+        raise UsageError(
+            f"{name} fits {len(sessions)} transcripts", f"Name one, such as: memctl show {sessions[-1].path}"
+        )
+    if not sessions:
+        raise BadInput(f"There is no note or transcript {name} in {memory.root}", "Find one with: memctl search WORDS")
+    return sessions[0].path

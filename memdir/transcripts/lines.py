@@ -1,0 +1,193 @@
+"""From bytes to lines and JSON records, in any encoding and within limits."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from memdir.errors import BadInput
+from memdir.text import encoding_of
+from memdir.transcripts.readers.base import Record
+
+MAX_LINE = 32_000_000
+MAX_DOCUMENT = 64_000_000
+"""Characters in one JSON value that is not a line of JSONL, such as one conversation of an export."""
+MAX_DEPTH = 200
+
+Complain = Callable[[int, str], None]
+"""Is told the number of a bad line, and what is wrong with it."""
+
+_CHUNK = 1 << 16
+_BLOB = re.compile(r'": ?"[A-Za-z0-9+/=_-]{200,}"')
+_BLOB_KEYS = ("data", "base64", "encrypted_content", "ignature", "b64_json", "blob", "result")
+_DATA_URL = re.compile(r";base64,[A-Za-z0-9+/=]{200,}")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_GAP = re.compile(r"[\s,\ufeff\x00]*")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class TooDeep(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"is nested more than {MAX_DEPTH} deep")
+
+
+def _windows_bytes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("memdir-cp1252", _windows_bytes)
+
+
+def as_text(stream: IO[bytes]) -> IO[str]:
+    """Decode a stream, with lines ending at `\\n` alone. Bytes that are not UTF-8 are taken as Windows-1252."""
+    head = stream.read(_CHUNK)
+    mark, codec = encoding_of(head)
+    stream.seek(len(mark))
+    wide = codec.startswith(("utf-16", "utf-32"))
+    newline = None if not wide and b"\r" in head and b"\n" not in head else "\n"
+    return io.TextIOWrapper(stream, codec if wide else "utf-8", "replace" if wide else "memdir-cp1252", newline)
+
+
+def split_lines(text: IO[str]) -> Iterator[str | None]:
+    """Yield each line with its end, or None for one over the limit, which is never held whole."""
+    while line := text.readline(MAX_LINE + 1):
+        if len(line) <= MAX_LINE or line.endswith("\n"):
+            yield line
+            continue
+        while (line := text.readline(_CHUNK)) and not line.endswith("\n"):
+            pass
+        yield None
+
+
+def of_file(file: Path) -> Iterator[str | None]:
+    """The lines of a stored file."""
+    with file.open(encoding="utf-8", errors="replace", newline="\n") as text:
+        yield from split_lines(text)
+
+
+def parse_line(line: str) -> list[Any]:
+    """The JSON values on a line: as a rule, one. Raise ValueError, with the cause, if it holds anything else."""
+    try:
+        try:
+            values = [msgspec.json.decode(line)]
+        except ValueError:
+            values = _lenient(line)
+    except RecursionError:
+        raise TooDeep from None
+    except ValueError:
+        raise ValueError("is not JSON") from None
+    if line.count("{") + line.count("[") > MAX_DEPTH and _too_deep(values):
+        raise TooDeep
+    return values
+
+
+def check_depth(line: str) -> None:
+    """Raise TooDeep for a line that would overflow the stack of whatever walks it."""
+    if len(line) > MAX_DEPTH and line.count("{") + line.count("[") > MAX_DEPTH:
+        try:
+            parse_line(line)
+        except TooDeep:
+            raise
+        except ValueError:
+            return
+
+
+def _lenient(line: str) -> list[Any]:
+    """Read what a strict parser refuses: two objects on a line, NaN, raw tabs, half a surrogate pair."""
+    values, position = [], _skip(line, 0)
+    while position < len(line):
+        value, position = _DECODER.raw_decode(line, position)
+        values.append(json.loads(to_line(value)))
+        position = _skip(line, position)
+    return values
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _too_deep(level: list[Any]) -> bool:
+    for _ in range(MAX_DEPTH):
+        inside = (
+            value.values() if isinstance(value, dict) else value for value in level if isinstance(value, dict | list)
+        )
+        level = [item for items in inside for item in items if isinstance(item, dict | list)]
+        if not level:
+            return False
+    return True
+
+
+def to_line(value: object) -> str:
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+
+
+def without_blobs(line: str) -> str:
+    """Drop base64 images and encrypted reasoning from a line, and keep every other character."""
+    if len(line) < 200:
+        return line
+    line = _BLOB.sub(lambda blob: '":"[binary]"' if line.endswith(_BLOB_KEYS, 0, blob.start()) else blob[0], line)
+    return _DATA_URL.sub(";base64,", line)
+
+
+def records_of(
+    lines: Iterable[str | None], textual: bool, complain: Complain | None = None
+) -> Iterator[tuple[int, Record]]:
+    """Number the records in these lines, passing over whatever is not one."""
+    for number, line in enumerate(lines, 1):
+        if textual:
+            yield number, {"text": (line or "").rstrip("\r\n")}
+            continue
+        try:
+            values = parse_line(line or "")
+        except ValueError as error:
+            if complain:
+                complain(number, str(error))
+            continue
+        for value in values:
+            if isinstance(value, dict):
+                yield number, value
+
+
+def stream_values(text: IO[str]) -> Iterator[Any]:
+    """Yield the items of a JSON array, or JSON values that follow each other, holding one at a time."""
+    buffer, position, lines_before = text.read(_CHUNK).lstrip("\ufeff"), 0, 0
+    in_array = buffer.lstrip().startswith("[")
+    if in_array:
+        position = buffer.index("[") + 1
+    while True:
+        position = _skip(buffer, position)
+        if in_array and buffer.startswith("]", position):
+            in_array, position = False, position + 1
+            continue
+        try:
+            value, end = _DECODER.raw_decode(buffer, position)
+            if _too_deep([value]):
+                raise RecursionError
+        except RecursionError:
+            raise BadInput(f"it {TooDeep()}") from None
+        except ValueError as error:
+            held = len(buffer) - position
+            if held > MAX_DOCUMENT:
+                raise BadInput(f"it holds a JSON value of more than {MAX_DOCUMENT:,} characters") from None
+            if more := text.read(min(max(_CHUNK, 3 * held), MAX_DOCUMENT + 1 - held)):
+                lines_before += buffer.count("\n", 0, position)
+                buffer, position = buffer[position:] + more, 0
+                continue
+            if not held and not in_array:
+                return
+            line, cause = lines_before + getattr(error, "lineno", 1), getattr(error, "msg", error)
+            raise BadInput(f"its JSON is broken or cut short at line {line}: {cause}") from None
+        position = end
+        yield value

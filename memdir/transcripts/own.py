@@ -1,0 +1,84 @@
+"""What memctl itself caused, which must never come back as evidence: that is how a wrong note confirms itself."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+MODEL_FOLDER = "memctl-model-"
+"""How the name of the folder starts in which memctl runs an agent as its judge."""
+MODEL_MARK = "<memctl-model-call/>"
+"""How the prompt of such a run starts."""
+
+_TOOL = re.compile(r"memctl|^(?:save_)?memory$|(?:^|[_.])memory_(?:search|get|add|why)$")
+_SHELL = re.compile(r"bash|shell|exec|terminal|command|^run|^$", re.IGNORECASE)
+_COMMAND = re.compile(
+    r"(?:^|[;&|(`]|\b(?:run|uvx|sudo|time|exec|then|do|-m)\s|\s-m\s|cmd\"?:\s*\")\s*(?:\w+=\S*\s+){0,5}"
+    r"\"?(?:[^\s;&|]{0,200}/)?memctl(?:\.exe)?\"?\s",
+    re.MULTILINE,
+)
+_FOLDERS = re.compile(
+    r"\.claude[\w-]*/(?:projects/[^/\s]+/memory|agent-memory)|\.codex/memories|\.memctl|(?<![\w-])MEMORY\.md"
+    r"|\.openclaw/workspace[\w-]*/memory"
+)
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+_HOME = re.compile(r"^(?:/home/[^/]+|/Users/[^/]+|/root|\w:/Users/[^/]+)/")
+_FOREIGN_FILE = re.compile(r"\.(?!md$|jsonl$|meta\.json$)\w{1,5}$")
+_NOTE = re.compile(r"(?:^|[\s\"'=])(?![/~]|\.\./|\w:/)[^\s\"'=]{1,300}\.md\b")
+
+
+class OwnFiles:
+    """Tells whether a call, made in the folder `cwd`, touches a memory: one of `roots`, or an agent's own."""
+
+    def __init__(self, roots: Iterable[str], cwd: str) -> None:
+        cwd = _slashed(cwd).rstrip("/")
+        folders = {_slashed(root).rstrip("/") for root in roots if root}
+        self._inside = any(f"{cwd}/".startswith(f"{folder}/") for folder in folders) or bool(_FOLDERS.search(cwd))
+        self._names = {name for folder in folders for name in _spellings(folder, cwd)}
+        either = "|".join(map(re.escape, sorted(self._names))) or "(?!)"
+        self._mention = re.compile(rf"(?<![\w./-])(?:{either})(?![\w.-])(/[^\s\"'`;|&):]*)?")
+
+    def touched_by(self, tool: str, call: str) -> bool:
+        """Only where a call points counts: a source file may well speak of `MEMORY.md`."""
+        if _TOOL.search(tool):
+            return True
+        if patched := _PATCHED.findall(call):
+            return self._named_in("\n".join(patched))
+        if _SHELL.search(tool):
+            return ("memctl" in call and bool(_COMMAND.search(_slashed(call)))) or self._named_in(call)
+        return self._named_in(call.partition("\n")[0])
+
+    def quoted_in(self, output: str) -> bool:
+        """Whether a search over many folders printed lines of a note."""
+        if ".md:" not in output:
+            return False
+        paths = (line[:400].partition(".md:") for line in output.split("\n"))
+        return any(found and " " not in path and self._named_in(f"{path}.md") for path, found, _ in paths)
+
+    def _named_in(self, text: str) -> bool:
+        text = _slashed(text)
+        if _FOLDERS.search(text) or (self._inside and ".md" in text and _NOTE.search(text)):
+            return True
+        if not any(name in text for name in self._names):
+            return False
+        # A memory may share its folder with source code. Then only its Markdown is its own.
+        rests = (mention[1] or "" for mention in self._mention.finditer(text))
+        return any(rest.endswith(".md") if self._inside else not _FOREIGN_FILE.search(rest) for rest in rests)
+
+
+def _spellings(folder: str, cwd: str) -> list[str]:
+    """The ways to name `folder` in a command."""
+    names = [folder, folder.replace(" ", "/ ")]  # a backslash before a space, once slashed
+    for home in (_HOME.match(folder), re.match(re.escape(_slashed(str(Path.home()))) + "/", folder)):
+        names += [f"{start}/{folder[home.end() :]}" for start in ("~", "$HOME", "${HOME}")] if home else []
+    if cwd and folder.startswith(f"{cwd}/"):
+        below = folder[len(cwd) + 1 :]
+        names += [f"./{below}", below]
+    elif cwd and folder.rpartition("/")[0] == cwd.rpartition("/")[0]:
+        names.append(f"../{folder.rpartition('/')[2]}")
+    return names
+
+
+def _slashed(path: str) -> str:
+    return path.replace("\\", "/")

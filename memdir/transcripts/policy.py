@@ -1,0 +1,51 @@
+"""Which sessions are not to be stored."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from typing import TYPE_CHECKING
+
+from memdir.transcripts.own import MODEL_FOLDER, MODEL_MARK
+from memdir.transcripts.sources import Draft
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+
+@dataclass(frozen=True)
+class CaptureSettings:
+    """The table `[capture]` of the per-user file."""
+
+    exclude: tuple[str, ...] = ()
+    """Names of projects, or folders with all that is below them. `*` matches anything."""
+
+
+def is_excluded(settings: CaptureSettings, project: str, cwd: str) -> bool:
+    names = [project.casefold(), project.casefold().rpartition("/")[2]] if project else []
+    folders = [cwd, os.path.realpath(cwd)] if cwd else []
+    for pattern in settings.exclude:
+        below = os.path.expanduser(pattern).replace("\\", "/").rstrip("/") + "/*"
+        if any(fnmatch(name, pattern.casefold()) for name in names):
+            return True
+        if any(fnmatch(folder.replace("\\", "/") + "/", below) for folder in folders):
+            return True
+    return False
+
+
+def objection(memory: Memory, draft: Draft, project: str) -> str:
+    """Why this session must not be stored, if so."""
+    cwd, settings = draft.header.cwd, memory.settings.user("capture", CaptureSettings)
+    if any(is_excluded(settings, name, cwd) for name in (project, memory.settings.project(project))):
+        return "its project is excluded in your settings"
+    if memory.store.tombstones.session(draft.header.id):
+        return "it was forgotten"
+    if cwd.replace("\\", "/").rpartition("/")[2].startswith(MODEL_FOLDER) or _opens_with_our_prompt(draft):
+        return "it is a call that memctl made to a model"
+    return ""
+
+
+def _opens_with_our_prompt(draft: Draft) -> bool:
+    prompts = (said.text for said in draft.reader.read(enumerate(draft.head[:30], 1)) if said.role == "user")
+    return next(prompts, "").startswith(MODEL_MARK)

@@ -1,0 +1,109 @@
+"""Aider: `.aider.chat.history.md`, one file for all the runs in a repository.
+
+Nothing in it is escaped. But Aider ends what it and the person wrote with two spaces, and the model's headings and
+quotes have none. Those spaces are relied on only in a file that still has them.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
+from memdir.types import Role
+
+_RUN = "# aider chat started at "
+_SHELL = re.compile(r"(?:/run |/test |!|/(?=git ))(.*)", re.DOTALL)
+_WITH_WORDS = ("/ask", "/code", "/architect", "/context", "/help")
+
+
+class Aider(Reader):
+    name = "aider"
+    textual = True
+
+    def recognises(self, head: list[Record]) -> bool:
+        return next((record["text"] for record in head if record["text"].strip()), "").startswith(_RUN)
+
+    def header(self, head: list[Record], file: Path) -> Header:
+        start = next(filter(None, (_run_time(record["text"]) for record in head)), None)
+        return Header(start=start, cwd=str(file.parent) if file.name.startswith(".aider") else "")
+
+    def read(self, records: Records) -> Iterator[Said]:
+        before: Said | None = None
+        for said in _blocks(list(records)):
+            said.text = said.text.strip()
+            if said.role == "user":
+                _classify_input(said)
+            elif said.role == "result" and (before is None or before.role == "injected"):
+                said.role = "injected"  # the start-up banner, or Aider's reply to one of its own commands
+            if said.text and said.text != "<blank>":
+                yield said
+            before = said
+
+
+def _classify_input(said: Said) -> None:
+    command, _, words = said.text.replace("\n", " \n", 1).partition(" ")
+    if shell := _SHELL.match(said.text):
+        said.role, said.name, said.text = "call", "shell", shell[1]
+    elif command in _WITH_WORDS:
+        said.text = words.strip()
+    elif re.fullmatch(r"/[a-z-]+", command):
+        said.role = "injected"
+
+
+def _blocks(records: list[tuple[int, Record]]) -> Iterator[Said]:
+    """Runs of lines with the same speaker."""
+    texts: list[str] = [record["text"] for _, record in records]
+    spaced = any(text.startswith("> ") and text.endswith("  ") for text in texts[:20])
+    block, body = Said(0, "injected", ""), [""]
+    time, quoted_until, fenced = None, -1, False
+    for place, text in enumerate(texts):
+        role: Role = "assistant"
+        started = _run_time(text)
+        if started:
+            role, time, fenced = "injected", started, False
+        elif place <= quoted_until:
+            role = "result"
+        elif f"{text} ".startswith("#### ") and (text.endswith("  ") if spaced else not fenced):
+            role, text, fenced = "user", text[5:], False
+        elif f"{text} ".startswith("> ") and (end := _quote_end(texts, place, block.role, spaced, fenced)) is not None:
+            role, text, quoted_until = "result", text[2:], end
+        elif not text.strip():
+            role = block.role
+        elif text.startswith("```"):
+            fenced = not fenced
+        if role != block.role or started or (role == "user" and text.strip() and not texts[place - 1].strip()):
+            block.text = "\n".join(body)
+            yield block
+            block, body = Said(records[place][0], role, "", time), []
+        body.append(text if role == "assistant" else text.removesuffix("  "))
+    block.text = "\n".join(body)
+    yield block
+
+
+def _quote_end(texts: list[str], place: int, after: Role, spaced: bool, fenced: bool) -> int | None:
+    """Where Aider's output that starts here ends, or None if this is the model quoting something."""
+    if not spaced:
+        return None if fenced else place
+    if texts[place].endswith("  "):
+        return place
+    if after == "assistant":
+        return None
+    # Only the first line of a long output has the mark, and only the last has the spaces.
+    for later in range(place + 1, len(texts)):
+        if texts[later].startswith(("#### ", _RUN, "> ")):
+            return later - 1
+        if texts[later].endswith("  "):
+            return later
+    return len(texts)
+
+
+def _run_time(text: str) -> datetime | None:
+    """When a run started. Aider writes local time."""
+    if text.startswith(_RUN):
+        with suppress(ValueError, OverflowError, OSError):
+            return datetime.fromisoformat(text.removeprefix(_RUN).strip()).astimezone(UTC)
+    return None

@@ -1,0 +1,146 @@
+"""Codex: `~/.codex/sessions/YYYY/MM/DD/rollout-*.jsonl`, in its legacy, paginated and first, bare form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from memdir.text import parse_time
+from memdir.transcripts.readers import parts
+from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
+from memdir.transcripts.readers.parts import mapping, speech, string
+from memdir.transcripts.readers.responses import tool_turns
+
+_CONTEXT = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|</?image\b[^<>]*>\s*\Z|<([a-z][a-z_ -]*)\b[^<>]{0,200}>.*</\1>\s*\Z"
+    r"|Warning: (?:apply_patch was requested|The maximum number of unified exec)"
+    r"|Another language model started to solve this problem)",
+    re.DOTALL,
+)
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+_RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
+
+
+class Codex(Reader):
+    name = "codex"
+    forks = True
+
+    def recognises(self, head: list[Record]) -> bool:
+        if any(r.get("type") in ("session_meta", "response_item", "event_msg") and "payload" in r for r in head):
+            return True
+        return {"id", "timestamp", "instructions"} <= head[0].keys() or any("record_type" in r for r in head[:3])
+
+    def header(self, head: list[Record], file: Path) -> Header:
+        meta = next((mapping(r, "payload") for r in head if r.get("type") == "session_meta"), head[0])
+        said = (parts.text_of(record.get("content")) for record in head)
+        return Header(
+            id=string(meta.get("id")),
+            start=parse_time(meta.get("timestamp")),
+            cwd=string(meta.get("cwd")) or next(filter(None, (parts.between(text, "cwd") for text in said)), ""),
+            remote=string(mapping(meta, "git").get("repository_url")),
+            delegated="subagent" in mapping(meta, "source") or meta.get("thread_source") == "subagent",
+        )
+
+    def read(self, records: Records) -> Iterator[Said]:
+        thread = _Thread()
+        for line, record in records:
+            thread.add(line, record)
+        return iter(thread.turns)
+
+
+class _Thread:
+    """The turns so far. A later event may change the role of one, and never its place."""
+
+    def __init__(self) -> None:
+        self.turns: list[Said] = []
+        self.turn_id = ""
+        self.reviewing = False
+        self.unpaired: dict[tuple[str, str], str] = {}
+        self.processes: dict[str, str] = {}
+        self.polls: dict[str, str] = {}
+
+    def add(self, line: int, record: Record) -> None:
+        kind, time = record.get("type"), parse_time(record.get("timestamp"))
+        item = mapping(record, "payload") or record
+        if (kind == "turn_context" or item.get("type") == "task_started") and string(item.get("turn_id")):
+            self.turn_id = item["turn_id"]
+        if kind == "event_msg":
+            found = self._event(line, item, time)
+        elif kind == "compacted":
+            found = speech(line, "injected", string(item.get("message")), time)
+        elif item.get("type") == "message":
+            found = self._message(line, item, time)
+        else:
+            found = self._tools(line, item, time)
+        for said in found:
+            said.origin = self.turn_id or said.call_id
+            self.turns.append(said)
+
+    def _event(self, line: int, event: Record, time: datetime | None) -> Iterator[Said]:
+        kind, item = event.get("type"), mapping(event, "item")
+        if kind in ("entered_review_mode", "exited_review_mode"):
+            self.reviewing = kind == "entered_review_mode"
+        elif item.get("type") in ("EnteredReviewMode", "ExitedReviewMode"):
+            self.reviewing = item["type"] == "EnteredReviewMode"
+        elif kind in ("task_complete", "turn_aborted"):
+            self.reviewing = False
+            self.unpaired.clear()
+        elif kind == "thread_rolled_back":
+            self._roll_back(event.get("num_turns"))
+        elif kind == "user_message" or item.get("type") == "UserMessage":
+            text = string(event.get("message")) or parts.text_of(item.get("content"))
+            yield from self._prompt(line, text, time, "event")
+        elif kind == "agent_message" or item.get("type") == "AgentMessage":
+            text = string(event.get("message")) or parts.text_of(item.get("content"))
+            yield from self._once(Said(line, "assistant", text.strip(), time), "event")
+
+    def _message(self, line: int, message: Record, time: datetime | None) -> Iterator[Said]:
+        if message.get("role") == "assistant":
+            yield from self._once(Said(line, "assistant", parts.text_of(message.get("content")).strip(), time), "item")
+            return
+        typed = []
+        for text in map(parts.block_text, parts.blocks(message.get("content"))):
+            if message.get("role") == "user" and not _CONTEXT.match(text):
+                typed.append(text)
+            else:
+                yield from speech(line, "injected", text, time)
+        yield from self._prompt(line, "\n".join(typed), time, "item")
+
+    def _prompt(self, line: int, text: str, time: datetime | None, source: str) -> Iterator[Said]:
+        if text.lstrip().startswith("#") and (request := _REQUEST.search(text)):
+            if source == "item":
+                yield from speech(line, "injected", text[: request.start()], time)
+            text = text[request.end() :]
+        generated = self.reviewing or _CONTEXT.match(text)
+        yield from self._once(Said(line, "injected" if generated else "user", text.strip(), time), source)
+
+    def _once(self, said: Said, source: str) -> Iterator[Said]:
+        """A message is stored twice, as an event and as an item, in either order. Keep the first."""
+        key = ("assistant" if said.role == "assistant" else "user", "".join(said.text.split()))
+        if self.unpaired.get(key, source) != source:
+            del self.unpaired[key]
+        elif said.text:
+            self.unpaired[key] = source
+            yield said
+
+    def _tools(self, line: int, item: Record, time: datetime | None) -> Iterator[Said]:
+        """A long command ends in the output of a later poll, which is then the result of that command."""
+        for said in tool_turns(line, item, time):
+            if said.role == "call" and said.name == "write_stdin":
+                process = str(parts.embedded(item.get("arguments")).get("session_id"))
+                self.polls[said.call_id] = self.processes.get(process, said.call_id)
+            elif said.role == "result":
+                said.call_id = self.polls.pop(said.call_id, said.call_id)
+                if running := _RUNNING.search(said.text.partition("\nOutput:")[0]):
+                    self.processes[running[1]] = said.call_id
+            yield said
+
+    def _roll_back(self, count: object) -> None:
+        """The person took their last prompts back."""
+        for said in reversed(self.turns):
+            if not isinstance(count, int) or count <= 0:
+                break
+            if said.role == "user":
+                said.role, count = "injected", count - 1

@@ -1,0 +1,40 @@
+"""Markdown and plain text. A turn is a paragraph, a list, a table or a block of code, with any heading above it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
+
+SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org")
+_LONGEST = 4_000
+"""Characters after which a passage ends at the next line end, so that a citation stays near its words."""
+
+
+class Document(Reader):
+    name = "document"
+    textual = True
+
+    def header(self, head: list[Record], file: Path) -> Header:
+        return Header(agent="documents")
+
+    def read(self, records: Records) -> Iterator[Said]:
+        passage: list[str] = []
+        start = size = 0
+        fenced = has_body = False
+        for line, record in records:
+            text = record["text"]
+            if text.lstrip().startswith(("```", "~~~")):
+                fenced = not fenced
+            blank, heading = not text.strip(), text.startswith("#") and not fenced
+            if (has_body and (blank or heading) and not fenced) or size > _LONGEST:
+                yield Said(start, "document", "\n".join(passage).rstrip())
+                passage, size, has_body = [], 0, False
+            if passage or not blank:
+                start = start if passage else line
+                passage.append(text)
+                size += len(text) + 1
+                has_body = has_body or not (blank or heading)
+        if passage:
+            yield Said(start, "document", "\n".join(passage).rstrip())

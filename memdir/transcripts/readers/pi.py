@@ -1,0 +1,123 @@
+"""pi, and OpenClaw, which keeps the same records in files or, lately, in a database."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+
+from memdir.text import parse_time
+from memdir.transcripts.lines import MAX_LINE
+from memdir.transcripts.readers import parts
+from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
+from memdir.transcripts.readers.parts import mapping, speech, string
+
+_ENVELOPE = re.compile(
+    r"(?:\s*(?:\[(?:\w+ [^\]\n]{0,200}?)?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}\]"
+    r"|(?:Conversation info|Sender|Thread starter|Replied message|Reply target|Forwarded message|Chat history)"
+    r"[^\n]{0,100}\n```json\n.*?\n```|System(?: \(untrusted\))?: \[[^\n]*))*",
+    re.DOTALL,
+)
+_TRAILER = re.compile(r"^(?:Untrusted context \(metadata|\[message_id: [^\]\n]*\]$)", re.MULTILINE)
+_NOT_TYPED = (
+    "Read HEARTBEAT.md",
+    "[OpenClaw heartbeat",
+    "[cron:",
+    "[Subagent Context]",
+    "[System Message]",
+    "A new session was started via /new",
+    "Pre-compaction memory flush",
+    "The conversation history before this point was compacted",
+)
+
+
+class Pi(Reader):
+    name = "pi"
+    forks = True
+
+    def recognises(self, head: list[Record]) -> bool:
+        return head[0].get("type") == "session" and "id" in head[0]
+
+    def header(self, head: list[Record], file: Path) -> Header:
+        about = head[0] if head[0].get("type") == "session" else {}
+        return Header(string(about.get("id")), parse_time(head[0].get("timestamp")), string(about.get("cwd")))
+
+    def read(self, records: Records) -> Iterator[Said]:
+        for line, record in records:
+            message = mapping(record, "message")
+            time = parse_time(record.get("timestamp")) or parse_time(message.get("timestamp"))
+            if record.get("type") != "message":
+                text = string(record.get("summary")) or parts.text_of(record.get("content"))
+                yield from speech(line, "injected", text, time)
+                continue
+            for said in _turns(line, message, time):
+                said.origin = str(
+                    message.get("timestamp") or time or ""
+                )  # old entries have no id, new ones a short one
+                yield said
+
+
+class Openclaw(Pi):
+    name = "openclaw"
+
+    def recognises(self, head: list[Record]) -> bool:
+        signs = [string(head[0].get("cwd")), *(string(r.get("customType")) for r in head)]
+        signs += [string(mapping(record, "message").get("provider")) for record in head]
+        return super().recognises(head) and any("openclaw" in sign or "clawd" in sign for sign in signs)
+
+    def query(self, database: sqlite3.Connection, tables: set[str]) -> Iterator[list[Record]] | None:
+        if "transcript_events" not in tables:
+            return None
+        database.row_factory = sqlite3.Row
+        rows = database.execute("SELECT * FROM transcript_events ORDER BY session_id, seq")
+        return ([_event(dict(row)) for row in group] for _, group in groupby(rows, key=lambda row: row["session_id"]))
+
+
+def _event(row: Record) -> Record:
+    if row.get("event_json") or not isinstance(row.get("event_zstd"), bytes):
+        return parts.embedded(row.get("event_json"))
+    import zstandard
+
+    try:
+        data = zstandard.ZstdDecompressor().stream_reader(row["event_zstd"]).read(MAX_LINE)
+    except zstandard.ZstdError as error:
+        raise sqlite3.DataError(f"event {row.get('seq')} is damaged: {error}") from error
+    return parts.embedded(data.decode("utf-8", "replace"))
+
+
+def _turns(line: int, message: Record, time: datetime | None) -> Iterator[Said]:
+    role, content = message.get("role"), message.get("content")
+    if role == "user":
+        yield from _prompt(line, message, time)
+    elif role == "assistant":
+        for block in parts.blocks(content):
+            if block.get("type") == "toolCall":
+                yield parts.call(line, block.get("name"), block.get("arguments"), time, block.get("id"))
+            else:
+                yield from speech(line, "assistant", parts.block_text(block), time)
+    elif role == "toolResult":
+        failed = bool(message.get("isError")) or parts.nonzero(mapping(message, "details").get("exitCode"))
+        said = parts.result(line, parts.text_of(content), time, message.get("toolCallId"), failed)
+        said.name = string(message.get("toolName"))
+        yield said
+    elif role == "bashExecution":
+        yield Said(line, "call", string(message.get("command")), time, "bash")
+        yield parts.result(line, message.get("output"), time, failed=parts.nonzero(message.get("exitCode")))
+    else:
+        yield from speech(line, "injected", parts.text_of(content) or string(message.get("summary")), time)
+
+
+def _prompt(line: int, message: Record, time: datetime | None) -> Iterator[Said]:
+    """The person's words, without the envelope of a chat channel or the body of a skill."""
+    text = parts.text_of(message.get("content"))
+    envelope = _ENVELOPE.match(text)
+    start = envelope.end() if envelope else 0
+    if text.startswith("<skill ") and "</skill>" in text:
+        start = text.index("</skill>") + len("</skill>")
+    words = _TRAILER.split(text[start:], maxsplit=1)[0].strip()
+    relayed = mapping(message, "provenance").get("kind", "external_user") != "external_user"
+    yield from speech(line, "injected", text[:start], time)
+    yield from speech(line, "injected" if relayed or words.startswith(_NOT_TYPED) else "user", words, time)

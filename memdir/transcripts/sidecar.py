@@ -1,0 +1,63 @@
+"""Where a session is stored, and the write-once file beside it that says what it is."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from pathlib import PurePath
+
+import msgspec
+
+from memdir.store.layout import TRANSCRIPTS
+from memdir.types import Session, digest
+
+ENDING = ".meta.json"
+
+_PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{4,79}")
+
+
+class Sidecar(msgspec.Struct, frozen=True, omit_defaults=True):
+    id: str
+    agent: str
+    format: str
+    start: datetime | None = None
+    project: str = ""
+    cwd: str = ""
+    source: str = ""
+    memory: str = ""
+    """Where the memory was when this was captured, to know the agent's reads of it on any machine."""
+    delegated: bool = False
+    revision: int = 1
+    part: int = 1
+    offset: int = 0
+    """How many lines of the source are in earlier parts."""
+
+    def session(self, path: str, size: int) -> Session:
+        return Session(path, self.id, self.agent, self.format, self.project, self.cwd, self.start, self.source, size)
+
+    def to_text(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"
+
+    def path(self, textual: bool) -> str:
+        """A path that is legal on every file system, and differs from any other in more than letter case."""
+        name = self.id
+        if not _PLAIN_NAME.fullmatch(name):
+            name = f"{slug(name)[:48].strip('-')}-{digest(name, size=8)}".lstrip("-")
+        name += f".r{self.revision}" if self.revision > 1 else ""
+        name += f".p{self.part}" if self.part > 1 else ""
+        kept = [suffix for suffix in PurePath(self.source.lower()).suffixes if suffix not in (".gz", ".zst")]
+        ending = kept[-1] if kept and re.fullmatch(r"\.[a-z0-9]{1,8}", kept[-1]) else ".txt"
+        ending = ending if textual and not ending.startswith(".json") else ".txt" if textual else ".jsonl"
+        shelf = digest(self.id, size=2) if self.agent == "documents" or not self.start else f"{self.start:%Y-%m}"
+        return f"{TRANSCRIPTS}/{slug(self.agent)}/{shelf}/{name}{ending}"
+
+
+def parse(text: str | bytes) -> Sidecar:
+    return _DECODER.decode(text)
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")
+
+
+_DECODER = msgspec.json.Decoder(Sidecar)

@@ -1,0 +1,195 @@
+"""Work out what a source adds to the memory, and spool it: a new session, more lines, or a new revision."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby, islice
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from memdir.text import iso
+from memdir.transcripts.archive import said_in
+from memdir.transcripts.lines import Complain, without_blobs
+from memdir.transcripts.readers import Said
+from memdir.transcripts.seen import Seen, turn_key
+from memdir.transcripts.sidecar import Sidecar
+from memdir.transcripts.sources import Draft
+from memdir.types import Append, Event
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+PART_SIZE = 40_000_000
+
+
+@dataclass
+class Piece:
+    """New lines for one stored file."""
+
+    about: Sidecar
+    append: Append
+    first: int
+    last: int
+    hash: str
+    """Of the source up to its last line. Redaction and `forget` change what is stored, so that cannot be compared."""
+    size: int = 0
+    turns: int = 0
+    fresh: int = 0
+    """How many of its turns are not copies."""
+    copied: list[list[int]] = field(default_factory=list)
+    time: str = ""
+
+    def event(self) -> Event:
+        facts = {"first": self.first, "last": self.last, "hash": self.hash, "copied": self.copied, "time": self.time}
+        return {"kind": "captured", "key": self.append.path} | {name: value for name, value in facts.items() if value}
+
+    def discard(self) -> None:
+        self.append.spool.unlink(missing_ok=True)
+
+
+class _Source:
+    """One pass over a draft's lines, counted and hashed."""
+
+    def __init__(self, draft: Draft, complain: Complain) -> None:
+        self._lines = draft.lines(complain)
+        self._hash = hashlib.sha256()
+        self._next = next(self._lines, None)
+        self.count = 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self._next is None
+
+    @property
+    def hash(self) -> str:
+        return self._hash.hexdigest()[:24]
+
+    def __iter__(self) -> Iterator[str]:
+        while (line := self._next) is not None:
+            self._hash.update(line.encode("utf-8", "replace") + b"\n")
+            self.count += 1
+            self._next = next(self._lines, None)
+            yield line
+
+    def take(self, room: int) -> Iterator[str]:
+        """The lines to store next, until they fill `room` bytes."""
+        for line in map(without_blobs, self):
+            yield line
+            room -= 1 + (len(line) if line.isascii() else len(line.encode("utf-8", "replace")))
+            if room <= 0:
+                return
+
+
+class Stager:
+    """Stages one draft. `versions` are its stored files so far, in order."""
+
+    def __init__(self, memory: Memory, seen: Seen, draft: Draft, versions: list[tuple[str, Sidecar]]) -> None:
+        self._memory, self._seen, self._draft, self._versions = memory, seen, draft, versions
+        self._earlier: Counter[int] = Counter()
+        self._stored_lines = 0
+        self.faults: dict[int, str] = {}
+        """What is wrong with new lines, by their number in the source."""
+
+    def stage(self, new: Sidecar) -> list[Piece]:
+        """Return the pieces to commit together; none if there is nothing new."""
+        pieces: list[Piece] = []
+        try:
+            pieces.extend(self._pieces(new))
+        except BaseException:
+            self._discard(pieces)
+            raise
+        is_new_file = pieces and pieces[0].about.part == 1 and pieces[0].first == 1
+        # An older copy of a session has nothing to add. A document that only lost a passage is still a revision.
+        needs_fresh = self._versions and new.format != "document"
+        if is_new_file and not any(piece.fresh if needs_fresh else piece.turns for piece in pieces):
+            self._discard(pieces)
+            return []
+        return pieces
+
+    def _discard(self, pieces: list[Piece]) -> None:
+        for piece in pieces:
+            piece.discard()
+        self._seen.drop([piece.append.path for piece in pieces])
+
+    def _pieces(self, about: Sidecar) -> Iterator[Piece]:
+        source = _Source(self._draft, self._complain)
+        path, size = "", 0
+        if self._versions:
+            path, last = self._versions[-1]
+            if self._extends(source, path, last):
+                about, size = last, (self._memory.root / path).stat().st_size
+            else:
+                source, self._stored_lines = _Source(self._draft, self._complain), 0
+                about, path = replace(about, project=last.project, revision=last.revision + 1), ""
+                self._earlier = self._turns_of(last.revision)
+        while not source.exhausted:
+            if size >= PART_SIZE:
+                about, path, size = replace(about, part=about.part + 1, offset=source.count), "", 0
+            path = path or about.path(self._draft.reader.textual)
+            first = source.count - about.offset + 1
+            append = self._memory.store.stage(path, source.take(PART_SIZE - size), size)
+            piece = Piece(about, append, first, source.count - about.offset, source.hash, append.spool.stat().st_size)
+            yield piece
+            self._examine(piece)
+            size = PART_SIZE
+
+    def _extends(self, source: _Source, path: str, about: Sidecar) -> bool:
+        with (self._memory.root / path).open("rb") as stored:
+            count = sum(chunk.count(b"\n") for chunk in iter(partial(stored.read, 1 << 20), b""))
+        self._stored_lines = about.offset + count
+        for _ in islice(source, self._stored_lines):
+            pass
+        captures = self._memory.ledger.events("captured", key=path)
+        return any(event.get("last") == count and event.get("hash") == source.hash for event in captures)
+
+    def _turns_of(self, revision: int) -> Counter[int]:
+        parts = [(self._memory.root / path, about) for path, about in self._versions if about.revision == revision]
+        return Counter(hash((said.role, said.text)) for file, about in parts for said in said_in([file], about))
+
+    def _examine(self, piece: Piece) -> None:
+        """Read the spooled lines as they will be read later, to count their turns and find the copies."""
+        about, append = piece.about, piece.append
+        if self._draft.reader.forks:
+            self._seen.heal(about.format)
+        files = [self._memory.root / append.path, append.spool] if append.size else [append.spool]
+        found = said_in(files, about, lambda line, fault: self._complain(about.offset + line, fault))
+        keys: set[int] = set()
+        timed = was_copy = False
+        for line, group in groupby(found, key=lambda said: said.line):
+            turns = list(group)
+            timed = timed or any(said.time for said in turns)
+            if line < piece.first:
+                continue
+            here = [turn_key(said) if said.origin else 0 for said in turns]
+            repeated = [
+                self._repeats(said) or (key and (key in keys or self._seen.has(key)))
+                for said, key in zip(turns, here, strict=True)
+            ]
+            keys.update(filter(None, here))
+            piece.turns += len(turns)
+            if not all(repeated):
+                piece.fresh += len(turns)
+            elif was_copy:
+                piece.copied[-1][1] = line
+            else:
+                piece.copied.append([line, line])
+            was_copy = all(repeated)
+        piece.time = "" if timed or piece.first == 1 else iso(self._draft.file.modified)
+        if self._draft.reader.forks:
+            self._seen.add(append.path, append.size + piece.size, keys)
+
+    def _repeats(self, said: Said) -> bool:
+        """Whether the revision before this one has the turn. Each of its turns accounts for one here."""
+        if not self._earlier or not self._earlier[key := hash((said.role, said.text))]:
+            return False
+        self._earlier[key] -= 1
+        return True
+
+    def _complain(self, line: int, fault: str) -> None:
+        if line > self._stored_lines:
+            self.faults[line] = fault

@@ -1,0 +1,62 @@
+"""From what a reader found to finished turns: timed, paired with their calls, and marked if they cannot count."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator
+from datetime import datetime
+
+from memdir.transcripts.own import OwnFiles
+from memdir.transcripts.readers import Said
+from memdir.transcripts.readers.parts import unwrap
+from memdir.types import Turn
+
+MAX_RESULT = 100_000
+"""Characters of one tool result that are read. The stored line keeps them all."""
+
+_SUBAGENT_TOOLS = {"task", "agent", "taskoutput", "wait_agent", "spawn_agent", "close_agent", "delegate_to_agent"}
+
+
+def separate(found: Iterable[Said], delegated: bool) -> Iterator[Said]:
+    """Take out of the person's words, and out of results, all that a harness or another agent put there."""
+    for said in found:
+        if said.role in ("user", "result"):
+            rest, added = unwrap(said.text)
+            yield from (Said(said.line, "injected", text, said.time, origin=said.origin) for text in added)
+            said.text = rest.strip() if added else said.text
+            if said.role == "user" and not said.text:
+                continue
+            if said.role == "user" and delegated:
+                said.role = "injected"
+        yield said
+
+
+def finish(
+    found: Iterable[Said], path: str, start: datetime | None, own: OwnFiles, copied: Container[int] = ()
+) -> Iterator[Turn]:
+    """A turn with no time takes that of the one before. A result with no id answers the oldest open call with none."""
+    time = start
+    calls: dict[str, Turn] = {}
+    unanswered: list[str] = []
+    for place, said in enumerate(found):
+        time = said.time or time
+        role, text, name, call_id, request, is_own = said.role, said.text, said.name, said.call_id, "", False
+        if role == "call":
+            if not call_id:
+                call_id = f"turn-{place}"
+                unanswered.append(call_id)
+            is_own = own.touched_by(name, text)
+        elif role == "result":
+            call_id = call_id or (unanswered.pop(0) if unanswered else "")
+            if call := calls.get(call_id):
+                name, request, is_own = call.name, call.text, call.own
+            is_own = is_own or own.quoted_in(text)
+            if name.lower() in _SUBAGENT_TOOLS and not said.failed:
+                role = "assistant"  # a subagent's report is an agent's words, however it travels
+            if len(text) > MAX_RESULT:
+                text = f"{text[: MAX_RESULT // 2]}\n[…]\n{text[-MAX_RESULT // 2 :]}"
+        elif role != "injected":
+            unanswered.clear()
+        turn = Turn(said.line, role, text, time, name, said.failed, call_id, request, said.line in copied, is_own, path)
+        if role == "call":
+            calls[call_id] = turn
+        yield turn
