@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -18,13 +18,15 @@ MAX_COST = 2.0
 MAX_MINUTES = 30.0
 
 
-@dataclass
+@dataclass(frozen=True, slots=True)
 class Charge:
-    """What one call uses. A cost of None is unknown, which is not free."""
+    """What one call uses."""
 
     input_tokens: int
     output_tokens: int
-    cost: float | None = None
+    cost: float
+    priced: bool = True
+    """If not, the cost is only supposed, and is reported as unknown."""
 
     @property
     def tokens(self) -> int:
@@ -53,15 +55,16 @@ class Budget:
         for name, limit in self.limits.items():
             if not limit >= 0:
                 raise UsageError(f"--max-{name} must be zero or more, not {limit}")
+        self.cost_matters = max_cost is not None
         self.stopped = ""
         """Why a large model's work ended early, if it did."""
         self.counts: Counter[str] = Counter()
-        """Replies that came from the cache (`cached`), and questions that got no usable one (`failed`)."""
+        """Replies from the cache (`cached`), questions with no usable one (`failed`), answers that code `refused`."""
         self.estimates: list[Charge] = []
         """The calls that a dry run would have made."""
         self._start = time.monotonic()
         self._spent: list[Charge] = []
-        self._reserved: dict[int, Charge] = {}
+        self._reserved: dict[object, Charge] = {}
         self._changed = threading.Condition()
 
     def seconds_left(self) -> float:
@@ -70,23 +73,27 @@ class Budget:
     def out_of_time(self) -> bool:
         return self.seconds_left() <= 0
 
+    def check_time(self) -> None:
+        if self.out_of_time():
+            raise self._over("minutes")
+
     @contextmanager
-    def reserve(self, charge: Charge) -> Iterator[None]:
-        """Hold `charge` for the length of a call, or raise `OverBudget`. The caller sets it to what was really used."""
+    def reserve(self, most: Charge) -> Iterator[Callable[[Charge], None]]:
+        """Hold `most` for the length of a call, or raise `OverBudget`. Yields a function to say what was used."""
+        call = object()
         with self._changed:
-            while name := self._passed([*self._spent, *self._reserved.values(), charge]):
-                if self._passed([*self._spent, charge]) or name == "calls":
-                    message = f"the limit of {self.limits[name]:,.10g} for --max-{name} was reached"
-                    raise OverBudget(
-                        message, f"The next run carries on from here. Raise --max-{name} to do more in one."
-                    )
+            while self._passed([*self._spent, *self._reserved.values(), most]):
+                if name := self._passed([*self._spent, most]):
+                    raise self._over(name)
                 self._changed.wait()  # the calls under way may use less than they hold
-            self._reserved[id(charge)] = charge
+            self._reserved[call] = most
+        used = [most]
         try:
-            yield
+            yield used.append
         finally:
             with self._changed:
-                self._spent.append(self._reserved.pop(id(charge)))
+                del self._reserved[call]
+                self._spent.append(used[-1])
                 self._changed.notify_all()
 
     def count(self, what: str) -> None:
@@ -98,12 +105,17 @@ class Budget:
         with self._changed:
             return {
                 **_total(self._spent),
-                "cached": self.counts["cached"],
-                "failed": self.counts["failed"],
+                **{what: self.counts[what] for what in ("cached", "failed", "refused")},
                 "seconds": round(time.monotonic() - self._start, 1),
                 "stopped": self.stopped or None,
                 **({"estimate": _total(self.estimates)} if self.estimates else {}),
             }
+
+    def _over(self, name: str) -> OverBudget:
+        return OverBudget(
+            f"the limit --max-{name} {self.limits[name]:.10g} leaves no room for another call",
+            "The next run carries on from here.",
+        )
 
     def _passed(self, charges: list[Charge]) -> str:
         """The name of a limit that these charges would pass."""
@@ -112,17 +124,17 @@ class Budget:
         totals = {
             "calls": len(charges),
             "tokens": sum(charge.tokens for charge in charges),
-            "cost": sum(charge.cost or 0 for charge in charges),
+            "cost": sum(charge.cost for charge in charges),
         }
         return next((name for name, total in totals.items() if total > self.limits[name]), "")
 
 
 def _total(charges: list[Charge]) -> dict[str, Any]:
-    costs = [charge.cost for charge in charges if charge.cost is not None]
+    priced = all(charge.priced for charge in charges)
     return {
         "calls": len(charges),
         "tokens": sum(charge.tokens for charge in charges),
         "input_tokens": sum(charge.input_tokens for charge in charges),
         "output_tokens": sum(charge.output_tokens for charge in charges),
-        "cost": round(sum(costs), 6) if len(costs) == len(charges) else None,
+        "cost": round(sum(charge.cost for charge in charges), 6) if priced else None,
     }

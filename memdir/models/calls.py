@@ -1,0 +1,91 @@
+"""Calls to a back end, under the budget and the one retry policy."""
+
+from __future__ import annotations
+
+import random
+import threading
+from contextlib import nullcontext
+from typing import Any
+
+from memdir.models.backend import Backend, Failure, Reply, Request
+from memdir.models.budget import Budget, Charge
+from memdir.models.settings import ModelSettings
+from memdir.search.tokens import count_tokens
+
+ATTEMPTS = 3
+LONGEST_WAIT = 60.0
+DEAR_PRICES = (15.0, 75.0)
+"""Dollars for a million tokens. A limit on cost holds for a model of unknown price by supposing it this dear."""
+_TYPICAL_REPLY = 400
+
+
+class Caller:
+    def __init__(self, backend: Backend, settings: ModelSettings, budget: Budget) -> None:
+        self.cancelled = threading.Event()
+        """Once set, calls under way are given up."""
+        self.answered = False
+        self._backend = backend
+        self._settings = settings
+        self._budget = budget
+        self._first = threading.Lock()
+        self._slots = threading.Semaphore(settings.concurrency)
+        self._refusal: Failure | None = None
+
+    def call(self, prompt: str, schema: dict[str, Any] | None, max_tokens: int) -> Reply:
+        """Return a reply, or raise `Failure` or `OverBudget`.
+
+        Until one has been answered calls go singly, so that a bad login or address is met once and not by every thread.
+        """
+        with nullcontext() if self.answered else self._first:
+            if not self.answered:
+                return self._persist(prompt, schema, max_tokens)
+        with self._slots:
+            return self._persist(prompt, schema, max_tokens)
+
+    def estimate(self, prompt: str) -> None:
+        self._budget.estimates.append(self._charge(count_tokens(prompt), _TYPICAL_REPLY))
+
+    def _persist(self, prompt: str, schema: dict[str, Any] | None, max_tokens: int) -> Reply:
+        attempt = 0
+        while True:
+            if self._refusal or self.cancelled.is_set():
+                raise self._refusal or Failure("final", "was interrupted")
+            attempt += 1
+            try:
+                return self._attempt(prompt, schema, max_tokens)
+            except Failure as failure:
+                wait = 2 ** (attempt - 1) * random.uniform(0.75, 1.25) if failure.wait is None else failure.wait
+                self._budget.check_time()
+                spent = attempt == ATTEMPTS or wait > min(LONGEST_WAIT, self._budget.seconds_left())
+                if failure.kind == "passing" and spent and not self.answered:
+                    failure.kind = "final"
+                if failure.kind == "final":
+                    self._refusal = failure
+                if failure.kind != "passing" or spent:
+                    raise
+                self.cancelled.wait(wait)
+
+    def _attempt(self, prompt: str, schema: dict[str, Any] | None, max_tokens: int) -> Reply:
+        read = count_tokens(prompt)
+        with self._budget.reserve(self._charge(read, max_tokens)) as settle:
+            seconds = min(self._settings.timeout, self._budget.seconds_left())
+            try:
+                reply = self._backend.complete(Request(prompt, schema, max_tokens, seconds, self.cancelled))
+            except Failure as failure:
+                if not failure.billed:  # one that we gave up on may still be written and paid for in full
+                    settle(Charge(0, 0, 0.0))
+                raise
+            settle(
+                self._charge(reply.input_tokens or read, reply.output_tokens or count_tokens(reply.text), reply.cost)
+            )
+        self.answered = True
+        return reply
+
+    def _charge(self, read: int, written: int, cost: float | None = None) -> Charge:
+        if cost is not None:
+            return Charge(read, written, cost)
+        given = self._settings.input_price, self._settings.output_price
+        prices = self._backend.prices() if given[0] is None or given[1] is None else (given[0], given[1])
+        supposed = DEAR_PRICES if self._budget.cost_matters or self._backend.reports_cost else (0, 0)
+        read_price, written_price = prices or supposed
+        return Charge(read, written, (read * read_price + written * written_price) / 1e6, priced=prices is not None)

@@ -1,0 +1,131 @@
+"""Any model that litellm can reach: hosted, Ollama, or a server that speaks OpenAI's protocol."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import threading
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from memdir.models.backend import Failure, Reply, Request, diagnose
+from memdir.models.settings import ModelSettings
+
+
+class Hosted:
+    reports_cost = False
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._plain = False
+        """Set once the server has refused a request with a schema and a temperature."""
+
+    def prices(self) -> tuple[float, float] | None:
+        name, table = self._settings.name, _litellm().model_cost
+        if name.startswith("ollama"):
+            return 0, 0
+        with suppress(KeyError):
+            entry = table.get(name) or table[name.partition("/")[2]]
+            return entry["input_cost_per_token"] * 1e6, entry["output_cost_per_token"] * 1e6
+        return None
+
+    def complete(self, request: Request) -> Reply:
+        litellm, plain = _litellm(), self._plain
+        options = self._options(request, plain)
+        future: Future[Any] = Future()
+
+        def call() -> None:
+            try:
+                future.set_result(litellm.completion(**options))
+            except Exception as error:  # whatever a provider's adapter raises
+                future.set_exception(error)
+
+        # The client's own timeout starts again with each byte, and nothing can interrupt it.
+        threading.Thread(target=call, daemon=True).start()
+        request.wait(lambda patience: bool(wait([future], patience).done))
+        if error := future.exception():
+            raise self._explain(error, plain)
+        response = future.result()
+        if not response.choices:
+            return Reply("")
+        choice, usage = response.choices[0], getattr(response, "usage", None)
+        return Reply(
+            choice.message.content or "",
+            getattr(usage, "prompt_tokens", None) or None,
+            getattr(usage, "completion_tokens", None) or None,
+            cut=choice.finish_reason == "length",
+        )
+
+    def _options(self, request: Request, plain: bool) -> dict[str, Any]:
+        settings = self._settings
+        options: dict[str, Any] = {
+            "model": settings.name,
+            "messages": [{"role": "user", "content": request.prompt}],
+            "max_tokens": request.max_tokens,
+            "timeout": request.seconds + 1,
+            "max_retries": 0,
+            "drop_params": True,
+            "api_base": settings.api_base or None,
+            "api_key": self._key(),
+        }
+        if settings.name.startswith("ollama"):
+            options["num_ctx"] = settings.context_tokens  # past its small default, Ollama silently drops text
+        if not plain:
+            options["temperature"] = 0
+        if not plain and request.schema:
+            schema = {"name": "reply", "schema": request.schema, "strict": True}
+            options["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return options
+
+    def _key(self) -> str | None:
+        """None leaves it to the provider's usual variable."""
+        if variable := self._settings.api_key_env:
+            if not os.environ.get(variable):
+                raise Failure("final", f"has no key: {variable} is not set", f"Export {variable} and run this again.")
+            return os.environ[variable]
+        address = self._settings.api_base or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
+        if address and self._settings.name.startswith("openai/") and not os.environ.get("OPENAI_API_KEY"):
+            return "none"  # a local server needs no key, but the client insists on one
+        return None
+
+    def _explain(self, error: BaseException, plain: bool) -> Failure:
+        message = re.sub(r"^(litellm\.\w+: |\w+(Error|Exception)(: | - ))+", "", str(error))
+        if "Provider NOT provided" in message:
+            hint = "Name it as PROVIDER/MODEL (openai/…, ollama_chat/…), or use claude, codex or command:PROGRAM."
+            return Failure("final", "is not a model that litellm knows", hint)
+        if key := self._settings.api_key_env and os.environ[self._settings.api_key_env]:
+            message = message.replace(key, "[key]")
+        status = getattr(error, "status_code", None)
+        if isinstance(error, _litellm().ContextWindowExceededError):
+            status = 413
+        login = f"Put a valid key in {self._settings.api_key_env or 'the variable that its provider reads'}."
+        failure = diagnose(message, status if isinstance(status, int) else None, login, _retry_after(error))
+        if status in (400, 422) and not plain and str(failure).startswith("failed"):
+            self._plain = True
+            return Failure("passing", str(failure), failure.hint, wait=0)
+        return failure
+
+
+def _retry_after(error: BaseException) -> float | None:
+    for headers in (
+        getattr(error, "litellm_response_headers", None),
+        getattr(getattr(error, "response", 0), "headers", None),
+    ):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float((headers or {})["retry-after"]))
+    return None
+
+
+@cache
+def _litellm() -> Any:
+    """Import litellm such that it fetches no price list or tokenizer, reads no `.env` and prints nothing."""
+    os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION", LITELLM_OFFLINE_MODE="true")
+    os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
+    import litellm
+
+    litellm.suppress_debug_info = True
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    return litellm

@@ -1,0 +1,215 @@
+"""A large model that answers templated questions with validated replies, or with nothing."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from memdir.errors import BadInput, MemdirError, ModelUnavailable, OverBudget
+from memdir.models.backend import Backend, Failure
+from memdir.models.budget import Budget
+from memdir.models.cache import ResultCache
+from memdir.models.calls import Caller
+from memdir.models.hosted import Hosted
+from memdir.models.programs import Claude, Codex, Command
+from memdir.models.prompts import Prompt, Prompter
+from memdir.models.replies import read_text, read_typed, schema_of
+from memdir.models.settings import ModelSettings, PromptSettings
+from memdir.progress import SILENT, Progress
+from memdir.search.tokens import count_tokens
+from memdir.store.places import config_file
+from memdir.store.redaction import Redactor, RedactSettings
+from memdir.store.settings import user_section
+from memdir.transcripts.own import MODEL_MARK
+from memdir.types import digest
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+FAILURES_IN_A_ROW = 3
+_LARGEST_WINDOW = 16_000
+"""Models read a longer prompt less carefully, whatever their context."""
+_SMALLEST_WINDOW = 2_000
+_UNANSWERED = b""
+
+
+def open_model(
+    name: str | None = None, memory: Memory | None = None, budget: Budget | None = None, *, dry_run: bool = False
+) -> LargeModel | None:
+    """The model called `name`, else the one in the user's settings, else None. Nothing is called or loaded yet.
+
+    A name is litellm's, `claude[:MODEL]`, `codex[:MODEL]` or `command:COMMAND LINE`. Replies are cached in `memory`.
+    A dry run calls nothing: it uses cached replies, and adds the other questions to the budget's estimate.
+    """
+    progress = memory.progress if memory else SILENT
+    settings = user_section("model", ModelSettings, progress)
+    if not (name := (name or settings.name).strip()):
+        return None
+    folder = user_section("prompts", PromptSettings, progress).folder
+    overrides = Path(folder).expanduser() if folder else None
+    if overrides and not (overrides / "prompts").is_dir():
+        raise BadInput(f"{overrides / 'prompts'} is not a folder", f"Create it, or mend [prompts] in {config_file()}.")
+    return LargeModel(
+        settings.choosing(name),
+        budget or Budget(),
+        redact=(memory.store.redactor if memory else Redactor(user_section("redact", RedactSettings))).text,
+        overrides=overrides,
+        cache=memory.cache if memory else None,
+        progress=progress,
+        dry_run=dry_run,
+    )
+
+
+class LargeModel:
+    """Each question stands alone, and may be asked from any thread.
+
+    A spent budget or quota, a failed login or a run of failures stops the model: `stopped` says why, and from then on
+    only cached replies are given.
+    """
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        budget: Budget,
+        *,
+        redact: Callable[[str], str],
+        overrides: Path | None = None,
+        cache: Path | None = None,
+        progress: Progress = SILENT,
+        dry_run: bool = False,
+    ) -> None:
+        self.name, backend = _backend(settings)
+        self.budget = budget
+        self.stopped: MemdirError | None = None
+        self._reply_tokens = min(settings.reply_tokens, settings.context_tokens // 4)
+        self.window = min(_LARGEST_WINDOW, settings.context_tokens - 2 * self._reply_tokens)
+        """How many tokens a prompt may hold. It shrinks if the model refuses one as too long."""
+        self._settings = settings
+        self._caller = Caller(backend, settings, budget)
+        self._redact = redact
+        self._prompter = Prompter(overrides, redact)
+        self._replies = ResultCache(cache / "replies.sqlite" if cache else None)
+        self._progress = progress
+        self._dry_run = dry_run
+        self._failures = 0
+        self._lock = threading.Lock()
+
+    def ask(self, template: str, kind: type[T], /, **values: Any) -> T | None:
+        """Ask `prompts/<template>.md` for a reply of the type `kind`. None is no usable reply."""
+        return self._answer(
+            self._prompter.build(template, values), schema_of(kind), lambda text: read_typed(text, kind)
+        )
+
+    def ask_text(self, template: str, /, **values: Any) -> str | None:
+        return self._answer(self._prompter.build(template, values), None, read_text)
+
+    def map(self, function: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+        """Apply a function that asks questions to several items at once, and return its results in order."""
+        with ThreadPoolExecutor(self._settings.concurrency) as pool:
+            try:
+                return list(pool.map(function, items))
+            except BaseException:
+                self._caller.cancelled.set()
+                raise
+
+    def probe(self) -> None:
+        """Make one tiny call, never from the cache. Raises `ModelUnavailable` if the model does not answer."""
+        try:
+            self._caller.call(self._framed(self._prompter.build("probe", {}), None), None, self._reply_tokens)
+        except Failure as failure:
+            raise self._blame(str(failure), failure.hint) from failure
+
+    def _answer(self, prompt: Prompt, schema: dict[str, Any] | None, read: Callable[[str], T]) -> T | None:
+        text = self._framed(prompt, schema)
+        key = digest(self._settings.name, self._settings.api_base, text, size=32)
+        known = self._replies.get([key]).get(key)
+        if known:
+            try:
+                answer = read(known.decode())
+            except ValueError:
+                known = None
+            else:
+                self.budget.count("cached")
+                return answer
+        if self._dry_run:
+            self._caller.estimate(text)
+        if self._dry_run or self.stopped:
+            return None
+        try:
+            reply, answer = self._converse(prompt, schema, read)
+        except OverBudget as error:
+            self._stop(error)
+        except Failure as failure:
+            self._fail(failure, count_tokens(text), again=known == _UNANSWERED)
+            if failure.kind == "unusable":
+                self._replies.put({key: _UNANSWERED})
+        else:
+            self._failures = 0
+            self._replies.put({key: reply.encode("utf-8", "replace")})
+            return answer
+        return None
+
+    def _converse(self, prompt: Prompt, schema: dict[str, Any] | None, read: Callable[[str], T]) -> tuple[str, T]:
+        """Ask, and once more with the fault named if the reply is unusable."""
+        fault, room = "", self._reply_tokens
+        for _ in range(2):
+            reply = self._caller.call(self._framed(prompt, schema, fault), schema, room)
+            if reply.cut:
+                fault, room = f"the reply was cut off at {room} tokens", room * 2
+                continue
+            try:
+                text = prompt.restore(reply.text)
+                return text, read(text)
+            except ValueError as error:
+                fault = str(error)[:200]
+        raise Failure("unusable", f"gave no usable reply: {fault}", "Try a larger model, or raise `reply_tokens`.")
+
+    def _framed(self, prompt: Prompt, schema: dict[str, Any] | None, fault: str = "") -> str:
+        form = self._prompter.build("reply", {"schema": json.dumps(schema) if schema else "", "fault": fault})
+        return f"{MODEL_MARK}\n{prompt.text.strip()}\n\n{form.text}"
+
+    def _fail(self, failure: Failure, tokens: int, again: bool) -> None:
+        error = self._blame(str(failure), failure.hint)
+        with self._lock:
+            if failure.kind == "too long" and tokens > _SMALLEST_WINDOW:
+                while self.window >= max(tokens * 0.75, _SMALLEST_WINDOW):
+                    self.window //= 2
+                return
+            # A question that failed on an earlier run too must not stop the model ahead of new ones for ever.
+            self._failures += not (again and failure.kind == "unusable")
+            first = not self.budget.counts["failed"]
+            self.budget.count("failed")
+        if failure.kind == "final" or self._failures >= FAILURES_IN_A_ROW:
+            self._stop(error)
+        elif first:
+            self._progress.warn(f"{error}. That question is left for the next run.")
+
+    def _stop(self, error: MemdirError) -> None:
+        with self._lock:
+            if self.stopped:
+                return
+            self.stopped = error
+        self.budget.stopped = str(error)
+        self._progress.warn(f"No more model calls in this run: {str(error).rstrip('.')}. {error.hint}".strip())
+
+    def _blame(self, message: str, hint: str) -> ModelUnavailable:
+        return ModelUnavailable(f"the model {self.name} {self._redact(message)}", hint)
+
+
+def _backend(settings: ModelSettings) -> tuple[str, Backend]:
+    """The back end for a name, and the name as a memory may store it: a command line may hold anything."""
+    name = settings.name
+    kind, _, rest = name.partition(":")
+    if kind in ("claude", "codex"):
+        return name, Claude(rest) if kind == "claude" else Codex(rest)
+    if kind == "command" or " " in name or name.startswith((".", "~")) or Path(name).is_absolute():
+        command = Command(rest if kind == "command" else name)
+        return f"command:{Path(command.words[0]).name}-{digest(*command.words, size=6)}", command
+    return name, Hosted(settings)

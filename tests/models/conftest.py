@@ -1,0 +1,15 @@
+import pytest
+from scripted import MODEL
+
+from memdir.models.budget import Budget
+from memdir.models.large import open_model
+
+
+@pytest.fixture
+def opened(memory):
+    """Open a model for the test's memory, by default the scripted one, with the limits given."""
+
+    def open_with(name=MODEL, dry_run=False, **limits):
+        return open_model(name, memory, Budget(**limits), dry_run=dry_run)
+
+    return open_with
