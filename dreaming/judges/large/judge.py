@@ -1,0 +1,35 @@
+"""A large model behind the judge's interface."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dreaming.judges.base import Case, Finding, Lesson, Relation
+from dreaming.judges.large.comparing import compare
+from dreaming.judges.large.learning import learn
+from dreaming.judges.large.verifying import verify
+from memdir.types import Claim, Session, Turn
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.models.large import LargeModel
+
+
+class LargeJudge:
+    def __init__(self, model: LargeModel, memory: Memory) -> None:
+        self._model = model
+        self._memory = memory
+
+    @property
+    def name(self) -> str:
+        return f"model:{self._model.name}"
+
+    def verify(self, cases: Sequence[Case]) -> list[Finding | None]:
+        return verify(self._model, self._memory, cases)
+
+    def learn(self, session: Session, turns: Sequence[Turn], start: int) -> list[Lesson] | None:
+        return learn(self._model, self._memory, session, turns, start)
+
+    def compare(self, pairs: Sequence[tuple[Claim, Claim]]) -> list[Relation | None]:
+        return compare(self._model, pairs)
