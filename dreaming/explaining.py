@@ -69,8 +69,6 @@ def why(memory: Memory, what: str) -> list[Explanation]:
 
 def excerpt(memory: Memory, evidence: Evidence) -> tuple[Said, ...]:
     """The turn that holds a quote, between the turn before it and the one after."""
-    if not any(session.path == evidence.path for session in memory.transcripts.sessions()):
-        return ()
     turns = [turn for turn in memory.transcripts.turns(evidence.path) if turn.role != "injected" and turn.text.strip()]
     there = [number for number, turn in enumerate(turns) if turn.line == evidence.line]
     if not there:

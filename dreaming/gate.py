@@ -73,7 +73,9 @@ class Gate:
             return None
         about = change.about or digest(change.action, *((edit.path, edit.after) for edit in edits))
         change = replace(change, edits=edits, about=about, dream=self.dream.id)
-        if was_refused(self.dream.memory, change):
+        if self.dream.memory.store.tombstones.blocks(change):
+            self.dream.skipped["changes that would bring back something forgotten"] += 1
+        elif was_refused(self.dream.memory, change):
             self.dream.skipped["changes that were undone or rejected before"] += 1
         elif objection := guards.objection(self.dream.memory, change):
             self.dream.skipped[f"changes refused because {objection}"] += 1

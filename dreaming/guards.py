@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from memdir import Memory
-from memdir.errors import BadInput
 from memdir.notes import citations
 from memdir.notes.note import Note
 from memdir.store import layout
@@ -38,10 +37,7 @@ def objection(memory: Memory, change: Change) -> str | None:
 def stands(memory: Memory, evidence: Evidence) -> bool:
     """Whether the quote is in the cited line, under the cited role, in a turn that counts."""
     quote = squeeze(evidence.quote)
-    try:
-        turns = memory.transcripts.at(evidence.ref)
-    except (BadInput, OSError):
-        return False
+    turns = memory.transcripts.at(evidence.ref)
     return bool(quote) and any(t.counts and t.role == evidence.role and quote in squeeze(t.text) for t in turns)
 
 

@@ -96,8 +96,6 @@ class _Finder:
         found = set()
         for old, new in self._renames.items():
             if fold(stem(old)) == fold(stem(link.target)) if link.wiki else old == link.path:
-                for _ in self._renames:
-                    new = new if new in self._notes else self._renames.get(new, new)
                 found.add(new)
             elif new == link.note and not link.wiki:
                 found.add(posixpath.normpath(posixpath.join(posixpath.dirname(old), unquote(link.target))))

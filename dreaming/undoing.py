@@ -105,11 +105,7 @@ def _undo_of(commit: Commit) -> str:
 
 
 def _change(memory: Memory, commit: Commit, edits: list[Edit]) -> Change:
-    stored = {session.path for session in memory.transcripts.sessions()}
-    evidence = [
-        (ref, next((turn.time for turn in memory.transcripts.at(ref)), None) if ref.path in stored else commit.time)
-        for ref in commit.evidence
-    ]
+    evidence = [(ref, next((turn.time for turn in memory.transcripts.at(ref)), commit.time)) for ref in commit.evidence]
     lasting = bool(commit.dream and commit.about)
     return Change(
         "undo",

@@ -57,14 +57,14 @@ def dream(
     if not every:
         report = run(open_memory(ctx, quiet=quiet))
         if json:
-            emit(_as_json(report))
+            emit(report_fields(report))
         raise typer.Exit(PARTLY_DONE if report.failures else 0)
     results: list[dict[str, Any]] = []
     for root in all_registered():
         if not (json or quiet):
             say((str(root), "bold"))
         try:
-            results.append({"memory": root, **_as_json(run(Memory(root, progress=ConsoleProgress(quiet=quiet))))})
+            results.append({"memory": root, **report_fields(run(Memory(root, progress=ConsoleProgress(quiet=quiet))))})
         except MemdirError as error:
             say(("Error: ", "bold red"), f"{root}: {error}", err=True)
             results.append({"memory": root, "failures": [str(error)]})
@@ -110,7 +110,7 @@ def print_report(report: Report, *, diffs: bool = False, hints: bool = True) -> 
             say("Decide on the proposals with `memctl review`.")
 
 
-def _as_json(report: Report) -> dict[str, Any]:
+def report_fields(report: Report) -> dict[str, Any]:
     from dreaming.proposals import diff
 
     def fields(entry: Entry, key: str) -> dict[str, Any]:
