@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakKeyDictionary
 
 from memdir.errors import BadInput
@@ -83,7 +83,7 @@ def note_project(memory: Memory, note: Note) -> str:
 class _Dates:
     """What the ledger says, read a note at a time and kept until the ledger changes."""
 
-    _kept: WeakKeyDictionary[Memory, _Dates] = WeakKeyDictionary()
+    _kept: ClassVar[WeakKeyDictionary[Memory, _Dates]] = WeakKeyDictionary()
 
     def __init__(self, memory: Memory, version: int) -> None:
         self._ledger, self._version = memory.ledger, version

@@ -10,7 +10,6 @@ import hashlib
 import json
 import os
 import shutil
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,13 +18,13 @@ from memdir.errors import BadInput
 from memdir.progress import Progress
 from memdir.store.files import flush, move, read_or_none
 from memdir.store.git import Git, GitError
-from memdir.store.layout import is_markdown, safe_path
+from memdir.store.layout import CONFLICTS, is_note, safe_path
+from memdir.store.leftovers import Leftovers, goes_away
 from memdir.text import decode, encode
 
 Entry = tuple[str, str]
 """A file's mode and object id in git."""
 ABSENT = "absent"
-_LOCK_PATIENCE = 1.0
 _CHILD_LIFETIME = 60.0
 
 
@@ -35,14 +34,14 @@ class Journal:
     def __init__(self, git: Git, progress: Progress) -> None:
         self._git, self._progress = git, progress
         self._folder = git.folder / "memctl" / "journal"
-        self._record, self._running = self._folder / "record.json", self._folder / "running"
+        self._record = self._folder / "record.json"
+        self._leftovers = Leftovers(git, self._folder / "running", _CHILD_LIFETIME)
         self._files: dict[str, tuple[str | None, str]] = {}
         self._count = 0
 
     def mark(self) -> None:
         """Note that a git of ours is about to run, so that a lock left by its death is known as ours."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._running.touch()
+        self._leftovers.mark()
 
     def new_file(self) -> Path:
         self._count += 1
@@ -54,7 +53,7 @@ class Journal:
         if after is not None:
             staged = self.new_file()
             staged.write_bytes(after)
-            if before is not None and is_markdown(path):
+            if before is not None and is_note(path):
                 staged.with_suffix(".base").write_bytes(before)
         self._files[path] = (staged and staged.name, _fingerprint(before))
 
@@ -93,7 +92,7 @@ class Journal:
         lines = b"".join(os.fsencode(f"{' '.join(entry or ('0', zeros))}\t{path}\0") for path, entry in entries.items())
         lock = self._git.folder / "index.lock"
         for _ in range(3):
-            if not _goes_away(lock):
+            if not goes_away(lock):
                 break
             self.mark()
             try:
@@ -111,7 +110,7 @@ class Journal:
         """Finish or drop what an interrupted run left."""
         if not self._folder.exists():
             return
-        self._clear_after_git()
+        self._leftovers.clear()
         if self._record.exists():
             tip = json.loads(self._record.read_bytes())["tip"]
             if self._git.ask("merge-base", "--is-ancestor", tip, "HEAD") is not None:
@@ -132,43 +131,31 @@ class Journal:
             if _state(target, expected) == expected:
                 move(staged, target)
             else:
-                self._join(staged, target)
+                self._join(path, staged, target)
         return target.parent
 
-    def _join(self, staged: Path, target: Path) -> None:
-        """Someone saved the file since we read it. Add our edit to theirs if it fits; else theirs stands."""
+    def _join(self, path: str, staged: Path, target: Path) -> None:
+        """Someone saved the file since we read it. Their words stand; ours join them, or else wait for review."""
         from memdir.notes.transplant import transplant
 
-        base, theirs = read_or_none(staged.with_suffix(".base")), read_or_none(target)
-        if base is None or theirs is None:
+        ours, base, theirs = staged.read_bytes(), read_or_none(staged.with_suffix(".base")), read_or_none(target)
+        if theirs in (None, ours) or not is_note(path):
             return
+        joined = None
         with suppress(BadInput):
-            joined = transplant(decode(base), decode(staged.read_bytes()), decode(theirs))
-            if joined is not None:
-                draft = staged.with_suffix(".joined")
-                draft.write_bytes(encode(joined, theirs))
-                flush(draft)
+            joined = base and theirs and transplant(decode(base), decode(ours), decode(theirs))
+        if theirs and joined:
+            draft = staged.with_suffix(".joined")
+            draft.write_bytes(encode(joined, theirs))
+            flush(draft)
+            if read_or_none(target) == theirs:
+                move(draft, target)
                 staged.unlink()
-                if read_or_none(target) == theirs:
-                    move(draft, target)
-
-    def _clear_after_git(self) -> None:
-        """Remove the locks that appeared while our git ran and that nobody has released since."""
-        if not self._running.exists():
-            return
-        started, common = self._running.stat().st_mtime, self._git.common
-        editing = self._git.folder / "COMMIT_EDITMSG"  # `git commit` holds the index for as long as its editor is open
-        by_hand = editing.exists() and editing.stat().st_mtime >= started
-        for lock in {*self._git.folder.glob("*.lock"), *common.glob("*.lock"), *common.glob("refs/**/*.lock")}:
-            with suppress(FileNotFoundError):
-                ours = 0 <= lock.stat().st_mtime - started < _CHILD_LIFETIME
-                if ours and not (by_hand and lock.name == "index.lock") and not _goes_away(lock):
-                    lock.unlink()
-        for report in self._git.folder.glob("fast_import_crash_*"):
-            report.unlink()
-        for keep in common.glob("objects/pack/*.keep"):
-            if keep.read_bytes().strip() in (b"", b"fast-import") and keep.stat().st_mtime >= started:
-                keep.unlink()
+                return
+        kept = safe_path(self._git.root, f"{CONFLICTS}/{path}")
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        move(staged, kept)
+        self._progress.warn(f"{path} was saved while memctl changed it. See the other version with: memctl review")
 
 
 def _fingerprint(data: bytes | None) -> str:
@@ -179,12 +166,3 @@ def _state(file: Path, like: str) -> str:
     if like.startswith("size") and file.exists():
         return f"size {file.stat().st_size}"
     return _fingerprint(read_or_none(file))
-
-
-def _goes_away(lock: Path) -> bool:
-    deadline = time.monotonic() + _LOCK_PATIENCE
-    while lock.exists():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True

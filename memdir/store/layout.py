@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,10 +19,11 @@ TRANSCRIPTS = "transcripts"
 DREAMS = "dreams"
 CONFLICTS = "dreams/conflicts"
 LEDGER = "ledger"
+EPOCHS = "ledger/epochs"
 CACHE = ".cache"
 RESERVED = (WIKI, TRANSCRIPTS, DREAMS, LEDGER)
 """The top folders whose Markdown files are not notes."""
-MAX_NOTE_BYTES = 10_000_000
+MAX_NOTE_BYTES = 2_000_000
 
 # What Windows and macOS take for `.git`: any case, the short name, trailing dots, streams, invisible characters.
 _GIT_FOLDER = re.compile(r"(?i)(\.git|git~1)[. ]*(:.*)?")
@@ -71,6 +73,11 @@ def safe_path(root: Path, relative: str) -> Path:
     if any(_GIT_FOLDER.fullmatch(_INVISIBLE.sub("", part)) for part in parts):
         raise BadInput(f"{relative} is inside git's own folder")
     return Path(base, inside)
+
+
+def fold(path: str) -> str:
+    """The same for two paths that macOS or Windows would take for one."""
+    return unicodedata.normalize("NFC", path).casefold()
 
 
 def _is_hidden(name: str) -> bool:

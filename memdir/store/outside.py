@@ -13,12 +13,13 @@ from memdir.progress import Progress
 from memdir.store.commits import Content
 from memdir.store.git import Git
 from memdir.store.journal import Entry
-from memdir.store.layout import MAX_NOTE_BYTES, RESERVED, SETTINGS, is_markdown, is_note
+from memdir.store.layout import MAX_NOTE_BYTES, RESERVED, SETTINGS, fold, is_markdown, is_note
 from memdir.store.redaction import Redactor
 from memdir.text import decode
 from memdir.types import Edit
 
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules")
+_LARGEST_FILE = 95_000_000  # hosts refuse a push with a file of 100 MB
 _GIT_RULES = (".gitignore", ".gitattributes")
 _EDITOR_LEFTOVERS = ("~", "#", ".swp", ".swx", ".tmp", ".orig", ".rej")
 
@@ -76,6 +77,8 @@ def find_edits(git: Git, status: Status, redactor: Redactor, progress: Progress,
     """Read the changed files. One that holds a secret is flagged and left as it is; git gets a redacted copy."""
     found = OutsideEdits()
     for path, committed in status.changed.items():
+        if committed and not committed[0].startswith("100") and not os.path.lexists(git.root / path):
+            continue  # a link that came by sync, and was never made here
         if not _is_ours(path, tracked=committed is not None, attachments=attachments):
             continue
         try:
@@ -92,18 +95,34 @@ def find_edits(git: Git, status: Status, redactor: Redactor, progress: Progress,
             found.files[path] = clean
         elif path in status.staged:
             found.lagging[path] = committed
-    earlier = {path: entry[1] for path in found.files if is_note(path) and (entry := status.changed[path])}
+    found.notes = _note_edits(git, status, found.files, progress)
+    _name_twins(git.root, [path for path, data in found.files.items() if data and not status.changed[path]], progress)
+    return found
+
+
+def _note_edits(git: Git, status: Status, files: dict[str, Content], progress: Progress) -> list[Edit]:
+    earlier = {path: entry[1] for path in files if is_note(path) and (entry := status.changed[path])}
     before = dict(zip(earlier, git.blobs(earlier.values()), strict=True)) if earlier else {}
-    for path in filter(is_note, found.files):
+    edits = []
+    for path in filter(is_note, files):
+        versions = [
+            v if isinstance(v, bytes) and len(v) <= MAX_NOTE_BYTES else None for v in (before.get(path), files[path])
+        ]
         try:
-            old, new = (
-                decode(data, path) if isinstance(data, bytes) else None
-                for data in (before.get(path), found.files[path])
-            )
-            found.notes.append(Edit(path, old, new))
+            edits.append(Edit(path, *(None if data is None else decode(data, path) for data in versions)))
         except BadInput as error:
             progress.warn(str(error))
-    return found
+    return edits
+
+
+def _name_twins(root: Path, new: list[str], progress: Progress) -> None:
+    """Both are kept, but only one of them can be checked out where letter case is ignored."""
+    wanted = {fold(path) for path in new}
+    for folder in sorted({path.rpartition("/")[0] for path in new}):
+        seen: dict[str, str] = {}
+        for path in sorted(f"{folder}/{name}".lstrip("/") for name in os.listdir(root / folder)):
+            if (twin := seen.setdefault(fold(path), path)) != path and fold(path) in wanted:
+                progress.warn(f"{twin} and {path} differ only in letter case: macOS and Windows cannot hold both.")
 
 
 class _NotAFile(Exception):
@@ -125,9 +144,8 @@ def _read(root: Path, path: str) -> bytes | None:
         found = file.lstat()
         if not stat.S_ISREG(found.st_mode) or os.path.realpath(file) != str(file):
             raise _NotAFile
-        limit = MAX_NOTE_BYTES * (10 if path.partition("/")[0] in RESERVED else 1)
-        if found.st_size > limit:
-            raise BadInput(f"{path} is over {limit:,} bytes")
+        if found.st_size > _LARGEST_FILE:
+            raise BadInput(f"{path} is over {_LARGEST_FILE:,} bytes")
         return file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -88,7 +88,9 @@ RULES = (
     _token("digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", r"[A-Za-z0-9]{60,}"),
     _token("api-key", "gsk_ xai- pplx- r8_ nvapi- tvly- pcsk_ lsv2_ csk-", r"[\w-]{28,}", _is_random),
     _token("api-key", "lin_api_ ntn_ figd_ PMAK- ATATT3 dckr_pat_ rubygems_", r"[\w=-]{24,}", _is_random),
-    _token("api-key", "sbp_ sb_secret_ glsa_ glc_ sntrys_ sntryu_ pul- NRAK- dp.pt. dp.st.", r"[\w.+/=-]{24,}", _is_random),
+    _token(
+        "api-key", "sbp_ sb_secret_ glsa_ glc_ sntrys_ sntryu_ pul- NRAK- dp.pt. dp.st.", r"[\w.+/=-]{24,}", _is_random
+    ),
     _token("api-key", "tskey- pscale_tkn_ pscale_pw_ sq0atp- sq0csp- xkeysib- nfp_ fo1_", r"[\w-]{22,}", _is_random),
     _token("jwt", "eyJ", r"[\w-]{8,4000}+\.[\w-]{8,}+\.[\w-]*(?:\.[\w-]{8,}){0,2}"),
     Rule("telegram-token", (":AA",), r"(?<=\d{8}):(?P<s>AA[\w-]{32,34})(?![\w-])"),
@@ -104,7 +106,12 @@ RULES = (
         re.compile(r"[A-Za-z0-9+/]{16}").search,
     ),
     Rule("private-key", ("LS0tLS1CRUdJT",), r"LS0tLS1CRUdJT(?=\w{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVR))[\w+/=]{60,}"),
-    Rule("url-password", ("://",), r"""://[^\s:/@"'\\<>]{0,100}:(?!\d+[/?#,])(?P<s>[^\s/"'\\<>`]{1,200})@[\w\[$]""", _is_real),
+    Rule(
+        "url-password",
+        ("://",),
+        r"""://[^\s:/@"'\\<>]{0,100}:(?!\d+[/?#,])(?P<s>[^\s/"'\\<>`]{1,200})@[\w\[$]""",
+        _is_real,
+    ),
     Rule("url-password", ("://",), r"://(?P<s>[\w-]{24,200})@\w", _is_random),
     Rule(
         "authorization",
@@ -115,11 +122,16 @@ RULES = (
     ),
     Rule("authorization", ("bearer ",), r"(?i)bearer +(?P<s>[\w.~+/=|-]{16,})", _is_random),
     Rule("cookie", ("cookie:",), r"""(?i)cookie: *(?P<s>[\w.-]+=[^\r\n"'\\]{16,})""", _is_random),
-    Rule("password", (" -u ", " --user "), rf""" (?:-u|--user) {_QUOTE}[\w.@-]+:(?!\d+\b)(?P<s>[^\s"'\\/]{{6,}})""", _is_credential),
+    Rule(
+        "password",
+        (" -u ", " --user "),
+        rf""" (?:-u|--user) {_QUOTE}[\w.@-]+:(?!\d+\b)(?P<s>[^\s"'\\/]{{6,}})""",
+        _is_credential,
+    ),
     Rule("password", ("mysql",), r"""mysql\w* [^\n|;&\\]{0,120}?(?<= )-p'?(?P<s>[^\s"'\\]{4,})""", _is_real),
     Rule("password", ("sshpass",), rf"""sshpass -p ?{_QUOTE}(?P<s>[^\s"'\\]{{4,}})""", _is_real),
     Rule("private", ("<private>",), r"(?i)<private>(?!`)[\s\S]*?</private>"),
-)  # fmt: skip
+)
 
 
 def find_secrets(text: str) -> Iterator[Span]:

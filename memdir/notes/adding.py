@@ -1,0 +1,151 @@
+"""Write a new note, and make it reachable from `MEMORY.md` in the same commit."""
+
+from __future__ import annotations
+
+import os
+import re
+import textwrap
+import unicodedata
+from datetime import UTC, datetime
+from itertools import count
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput, Busy, UsageError
+from memdir.notes import editing, listing
+from memdir.notes.note import INDEX, Note
+from memdir.notes.notebook import read_note
+from memdir.store.layout import MAX_NOTE_BYTES, NOTES
+from memdir.text import iso, parse_time, squeeze
+from memdir.types import Change, Edit
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+
+_ATTEMPTS = 5
+_NAME_WORDS, _NAME_LENGTH, _DESCRIPTION_LENGTH = 6, 48, 150
+_MARKER = re.compile(r"\[(?:REDACTED:[\w-]+|FORGOTTEN)\]")
+_DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # no file can have these names on Windows
+
+
+def add(
+    memory: Memory,
+    text: str,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    type: str = "project",
+    project: str | None = None,
+    pinned: bool = False,
+    expires: datetime | str | None = None,
+) -> str:
+    """Write `text` as a note and return its path. No note is overwritten, and adding the same again changes nothing.
+
+    The name and the description default to its first words. Front matter that `text` brings is kept.
+    """
+    redact = memory.store.redactor.text
+    given = Note("", _checked(text, redact(text), memory))
+    opening = _opening(given)
+    fields: dict[str, object] = dict(given.fields)
+    slug = _slug(redact(name or str(fields.pop("name", "") or opening)), whole=bool(name))
+    summary = redact(description or given.description) or _clip(opening)
+    chosen = {"project": project, "pinned": pinned, "expires": expires and _expiry(expires)}
+    fields |= {key: value for key, value in chosen.items() if value} | {"modified": iso(datetime.now(UTC))}
+    fields = {key: value for key, value in fields.items() if key not in ("name", "description", "type")}
+    body = given.text[given.body_start :].strip()
+    with memory.store.writing():
+        for _ in range(_ATTEMPTS):
+            path, is_there = _place(memory, slug, body, str(fields.get("project", "")))
+            if is_there:
+                return path
+            own_name = path.removeprefix(f"{NOTES}/").removesuffix(".md")
+            note = Note(path, editing.new_note(own_name, summary, given.type or type, body, **fields))
+            edits = (Edit(path, None, note.text), *_listed(memory, note))
+            if memory.store.apply([Change("add", f"Add {path}", edits=edits)])[0]:
+                return path
+    raise Busy(f"{INDEX} kept changing while the note was being added.", "Run the same command again.")
+
+
+def _checked(text: str, redacted: str, memory: Memory) -> str:
+    if "\0" in text:
+        raise BadInput("The note is not text: it holds a NUL character.")
+    if len(text) > MAX_NOTE_BYTES or len(text.encode("utf-8", "replace")) > MAX_NOTE_BYTES - 1000:
+        raise BadInput(f"A note may have {MAX_NOTE_BYTES:,} bytes at most.", "Capture it as a document instead.")
+    if not _MARKER.sub("", redacted[Note("", redacted).body_start :]).strip():
+        cause = "all of it is secret, private or forgotten" if redacted != text else "it has no text"
+        raise UsageError(f"The note was not added: {cause}.", 'Example: memctl add "Staging listens on port 5433."')
+    if redacted != text:
+        memory.progress.warn("Secret, private or forgotten text was left out of the note.")
+    return redacted.replace("\r\n", "\n")
+
+
+def _opening(note: Note) -> str:
+    """The first claim, else the first line."""
+    start = note.with_text(note.text[: note.body_start + 2000])
+    first = start.claims[0].text if start.claims else start.text[start.body_start :].strip().partition("\n")[0]
+    return squeeze(first).lstrip("# ")
+
+
+def _clip(text: str) -> str:
+    short = textwrap.shorten(text, _DESCRIPTION_LENGTH, placeholder="…", break_on_hyphens=False)
+    return text[: _DESCRIPTION_LENGTH - 1] + "…" if short == "…" else short
+
+
+def _slug(text: str, whole: bool) -> str:
+    text = unicodedata.normalize("NFC", _MARKER.sub(" ", text).removesuffix(".md")).lower()
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" or (whole and c == "_") else " " for c in text)
+    slug = "-".join(kept.split()[: None if whole else _NAME_WORDS])[:_NAME_LENGTH].strip("-")
+    return f"{slug}-note".lstrip("-") if not slug or _DEVICE.fullmatch(slug) else slug
+
+
+def _expiry(value: datetime | str) -> str:
+    if time := parse_time(value):
+        return iso(time).removesuffix("T00:00:00Z")
+    raise UsageError(f"{value!r} is not a date.", "Write it as 2027-03-31.")
+
+
+def _place(memory: Memory, slug: str, body: str, project: str) -> tuple[str, bool]:
+    """A path that is free even where letter case is ignored, or that of a note which says the same already."""
+    folder = memory.root / NOTES
+    taken = {name.casefold(): name for name in os.listdir(folder)} if folder.is_dir() else {}
+    for number in count(1):
+        name = f"{slug}.md" if number == 1 else f"{slug}-{number}.md"
+        if name.casefold() not in taken:
+            break
+        other = _read(memory, f"{NOTES}/{taken[name.casefold()]}")
+        if other and (other.text[other.body_start :].strip(), other.project) == (body, project):
+            return other.path, True
+    return f"{NOTES}/{name}", False
+
+
+def _listed(memory: Memory, note: Note) -> list[Edit]:
+    """List the note in the index or, if that is full, in a topic index one link away."""
+    line, shelf_path = listing.index_line(note), listing.topic_index_path("other")
+    index, shelf = _read(memory, INDEX), _read(memory, shelf_path)
+    start = editing.new_note(shelf_path.removesuffix(".md"), "", "index", "# other")
+    link = listing.index_line(Note(shelf_path, start), "More: other")
+    if index or not os.path.lexists(memory.root / INDEX):
+        before, index = index and index.text, index or Note(INDEX, "# Memory\n")
+        sections = {block.headings for block in index.blocks if block.kind != "heading"}
+        heading = "Notes" if len(sections) > 1 else None
+        spare = "" if f"({shelf_path})" in index.text else link
+        if _fits((listed := editing.append_lines(index, line, heading)) + spare):
+            return [Edit(INDEX, before, listed)]
+        linked = editing.append_lines(index, spare, heading) if spare else index.text
+        usable = listing.is_topic_index(shelf) if shelf else not os.path.lexists(memory.root / shelf_path)
+        if usable and (_fits(linked) or not spare or not _fits(index.text)):
+            shelved = editing.append_lines(shelf or Note(shelf_path, start), line)
+            return [Edit(INDEX, before, linked), Edit(shelf_path, shelf and shelf.text, shelved)]
+    memory.progress.warn(f"{INDEX} cannot take a line for {note.path} now. The next dream makes room and lists it.")
+    return []
+
+
+def _fits(index: str) -> bool:
+    lines, length = listing.size(index)
+    return lines <= listing.MAX_LINES and length <= listing.MAX_BYTES
+
+
+def _read(memory: Memory, path: str) -> Note | None:
+    try:
+        return None if (memory.root / path).is_symlink() else read_note(memory.root, path)
+    except BadInput:
+        return None
