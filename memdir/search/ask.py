@@ -1,0 +1,83 @@
+"""Answering a question from memory: with the best passages, or in a large model's words with checked citations."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from memdir.errors import UsageError
+from memdir.search.postings import FRAMING, rarities
+from memdir.search.ranking import Hit, search
+from memdir.search.terms import terms
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+    from memdir.models.large import LargeModel
+    from memdir.search.inquiry import Statement
+
+UNKNOWN = "Memory does not know."
+COVERAGE = 0.45
+"""How much of a question, by the rarity of its words, a passage and its surroundings must hold to be worth showing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    known: bool
+    text: str = ""
+    """A model's answer, or that memory does not know. Empty where `passages` are the answer."""
+    statements: list[Statement] = field(default_factory=list)
+    passages: list[Hit] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    """The question's words that none of the passages holds."""
+    route: str = "passages"
+    """`passages` with no model; else the model's choice of `single`, `parallel` or `chain`."""
+    dropped: int = 0
+    """How many of the model's statements had no citation that stood."""
+
+
+def ask(
+    memory: Memory,
+    question: str,
+    *,
+    model: LargeModel | None = None,
+    project: str | None = None,
+    deep: bool = False,
+    limit: int = 5,
+) -> Answer:
+    """Answer `question`. With no model, or one that fails, the answer is up to `limit` passages."""
+    if not question.strip():
+        raise UsageError("the question is empty", 'Try: memctl ask "Which port does staging use?"')
+    if model:
+        from memdir.search.inquiry import Inquiry
+
+        inquiry = Inquiry(memory, model, question, project=project, deep=deep)
+        statements = inquiry.answer()
+        if statements is not None and (statements or not inquiry.dropped):
+            text = " ".join(statement.text for statement in statements) or UNKNOWN
+            return Answer(bool(statements), text, statements, route=inquiry.route, dropped=inquiry.dropped)
+        memory.progress.warn(f"{model.name} gave no answer that its citations bear out. Using search alone.")
+    return _best_passages(
+        memory, question, search(memory, question, limit=limit, deep=deep, context=2, project=project)
+    )
+
+
+def _best_passages(memory: Memory, question: str, hits: list[Hit]) -> Answer:
+    asked = list(dict.fromkeys(term for term in terms(question) if term not in FRAMING))[:200]
+    weights = memory.index.run(lambda db: rarities(db, asked), fresh=False)
+    held = [_held(asked, hit) for hit in hits]
+    known = any(sum(map(weights.__getitem__, each)) >= COVERAGE * sum(weights.values()) for each in held)
+    passages = [hit for hit in hits if known and hit.score >= hits[0].score / 2]
+    absent = set(asked).difference(*held)
+    words = dict.fromkeys(re.findall(r"\w+(?:[-./]\w+)*", question))
+    missing = [word for word in words if (own := set(terms(word)) - FRAMING) and own <= absent]
+    return Answer(known, "" if known else UNKNOWN, passages=passages, missing=missing)
+
+
+def _held(asked: list[str], hit: Hit) -> set[str]:
+    """The terms of `asked` that stand, in some form, in or around `hit`, or in its date."""
+    date = f"{hit.time:%B %Y} {hit.time.day}" if hit.time else ""
+    near = " ".join(each.text for each in (*hit.before, hit, *hit.after))
+    present = set(terms(f"{hit.name} {hit.heading} {date} {near}"))
+    starts = {term[:5] for term in present if term.isalpha()}
+    return {term for term in asked if term in present or (term.isalpha() and term[:5] in starts)}

@@ -1,0 +1,129 @@
+"""Telling a reader that what a transcript says has since been overturned.
+
+A note keeps only the new wording, so the old is read from git, and again only when the cited claims change.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from memdir.errors import MemdirError
+from memdir.search.index import moment
+from memdir.search.terms import terms
+from memdir.types import Ref, digest
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+    from memdir.search.ranking import Hit
+
+_SAME_SUBJECT = 0.6
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]")
+_NEGATION = re.compile(r"(?i)\b(?:not?|never|cannot|without)\b|n['’]t\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """The claim that replaced a wrong one, or the wrong one itself where it was only struck."""
+
+    path: str
+    line: int
+    text: str
+    disputed: bool
+    time: datetime | None
+
+    def __str__(self) -> str:
+        when = f" on {self.time:%Y-%m-%d}" if self.time else ""
+        place = Ref(self.path, self.line)
+        return f"Disputed{when}: see {place}" if self.disputed else f"Corrected{when}, in {place}: {self.text}"
+
+
+class Overturned(NamedTuple):
+    old: str
+    now: Correction
+    old_terms: frozenset[str]
+    new_terms: frozenset[str]
+
+
+def corrections(memory: Memory) -> list[Overturned]:
+    """Every old wording whose correction still stands in a note."""
+    cited = memory.index.run(_cited_claims, fresh=False)
+    if not cited:
+        return []
+    pairs = [(now.text, now) for now in cited.values() if now.disputed]
+    pairs += [(old, cited[key]) for old, key in _rewordings(memory, digest(*sorted(cited))) if key in cited]
+    return [
+        Overturned(old, now, frozenset(terms(old)), frozenset(() if now.disputed else terms(now.text)))
+        for old, now in pairs
+    ]
+
+
+def mark(hit: Hit, known: list[Overturned]) -> Hit:
+    """`hit` and the turns around it, each with the correction of a sentence in it, if there is one."""
+    hit = replace(hit, before=tuple(mark(h, known) for h in hit.before), after=tuple(mark(h, known) for h in hit.after))
+    if hit.kind in ("transcript", "document"):
+        held = set(terms(hit.text))
+        for each in known:
+            near = len(each.old_terms & held) >= _SAME_SUBJECT * len(each.old_terms) > 0
+            if near and any(_repeats(sentence, each) for sentence in _SENTENCE_END.split(hit.text)):
+                return replace(hit, corrected=each.now)
+    return hit
+
+
+def _repeats(sentence: str, wrong: Overturned) -> bool:
+    """Whether `sentence` has the old claim's subject and what was wrong in it, and not what put it right."""
+    held, old = set(terms(sentence)), wrong.old_terms
+    dropped, added = old - wrong.new_terms, wrong.new_terms - old
+    values = {term for term in dropped if any(map(str.isdigit, term))}
+    return (
+        len(old & held) >= _SAME_SUBJECT * len(old)
+        and len(dropped & held) >= _SAME_SUBJECT * len(dropped)
+        and values <= held
+        and not (added and 2 * len(added & held) >= len(added))
+        and bool(_NEGATION.search(sentence)) == bool(_NEGATION.search(wrong.old))
+        and not sentence.rstrip().endswith("?")
+    )
+
+
+def _cited_claims(db: sqlite3.Connection) -> dict[str, Correction]:
+    rows = db.execute("SELECT claim, path, line, text, struck, time FROM amended CROSS JOIN files ON id = file")
+    return {
+        key: Correction(path, line, text, bool(struck), moment(time)) for key, path, line, text, struck, time in rows
+    }
+
+
+def _rewordings(memory: Memory, state: str) -> list[list[str]]:
+    """Pairs of an old wording and the key of the claim that now stands for it."""
+    file = memory.root / ".cache" / "corrections.json"
+    try:
+        saved = json.loads(file.read_bytes())
+        seen, commits = saved["state"], dict(saved["commits"])
+    except (OSError, ValueError, KeyError, TypeError):
+        seen, commits = "", {}
+    if seen != state:
+        with suppress(MemdirError, OSError):
+            ids = [commit.id for commit in reversed(memory.store.log()) if commit.action == "correct"]
+            commits = {name: commits[name] if name in commits else _reworded_by(memory, name) for name in ids}
+            file.write_text(json.dumps({"state": state, "commits": commits}), encoding="ascii")
+    pairs: list[list[str]] = []
+    for steps in commits.values():
+        for old, old_key, new_key in steps:  # a claim that is corrected twice takes its first wording along
+            pairs = [[text, new_key if key == old_key else key] for text, key in pairs] + [[old, new_key]]
+    return pairs
+
+
+def _reworded_by(memory: Memory, commit: str) -> list[list[str]]:
+    from memdir.notes.note import parse
+
+    steps = []
+    for edit in memory.store.edits(commit):
+        before, after = ({c.key: c for c in parse(edit.path, text or "").claims} for text in (edit.before, edit.after))
+        fresh = [claim for key, claim in after.items() if key not in before]
+        for old in (claim for key, claim in before.items() if key not in after and fresh):
+            steps.append([old.text, old.key, min(fresh, key=lambda new: abs(new.start - old.start)).key])
+    return steps

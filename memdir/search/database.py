@@ -1,0 +1,147 @@
+"""The index on disk: one SQLite file, and the keys that say where a passage stands."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+VERSION = 1
+"""Raise it when the schema, the terms or a reader's turns change: every index is then built again."""
+
+# A key is file | turn | piece | asks | role, so that postings alone tell a passage's session, neighbours and role.
+FILE_SHIFT, TURN_SHIFT, PIECE_SHIFT = 37, 14, 4
+PIECES = 1 << (TURN_SHIFT - PIECE_SHIFT)
+ROLE_MASK = 7
+ASKS = 8
+"""Set where a passage holds a question, which the next turn may answer in other words."""
+ASIDE = 8
+"""In a note the same bit marks what is not a claim: the description, or a block of code."""
+ROLES = ("user", "assistant", "document", "call", "result", "note", "wiki")
+USER, ASSISTANT, DOCUMENT, CALL, RESULT, NOTE, WIKI = range(len(ROLES))
+# Each shelf has its own postings. A word that is too common in tool output is still looked up in full in the notes.
+SHELVES = {
+    "notes": (NOTE,),
+    "said": (USER, DOCUMENT),
+    "replies": (ASSISTANT,),
+    "tools": (CALL, RESULT),
+    "wiki": (WIKI,),
+}
+SHELF_OF = {role: shelf for shelf, roles in SHELVES.items() for role in roles}
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS meta(name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS files(
+    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, stamp TEXT, agent TEXT, project TEXT, session TEXT,
+    first INTEGER, last INTEGER, passages INTEGER, rule INTEGER);
+CREATE INDEX IF NOT EXISTS files_by_session ON files(session);
+CREATE INDEX IF NOT EXISTS files_by_project ON files(project);
+CREATE TABLE IF NOT EXISTS passages(
+    key INTEGER PRIMARY KEY, line INTEGER, time INTEGER, name TEXT, about TEXT, text TEXT);
+CREATE TABLE IF NOT EXISTS vectors(key INTEGER PRIMARY KEY, vector BLOB);
+CREATE TABLE IF NOT EXISTS reads(file INTEGER, target TEXT, times INTEGER, PRIMARY KEY(file, target)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS amended(file INTEGER, claim TEXT, line INTEGER, text TEXT, struck INTEGER, time INTEGER);
+CREATE INDEX IF NOT EXISTS amended_by_file ON amended(file);
+"""
+_SHELF = """
+CREATE VIRTUAL TABLE IF NOT EXISTS {0} USING fts5(
+    terms, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '-._/'");
+CREATE VIRTUAL TABLE IF NOT EXISTS {0}_terms USING fts5vocab({0}, row);
+"""
+
+
+class Row(NamedTuple):
+    """A passage as it is stored."""
+
+    key: int
+    line: int
+    time: int | None
+    name: str
+    """The speaker or the tool; a note's title."""
+    about: str
+    """More words to find it by: its speaker; or its note's names, then on a second line its heading."""
+    text: str
+
+
+class File(NamedTuple):
+    """A note, page or transcript as it was indexed."""
+
+    id: int
+    path: str
+    stamp: str
+    agent: str = ""
+    project: str = ""
+    session: str = ""
+    """A transcript's id; a note's origin."""
+    first: int | None = None
+    last: int | None = None
+    passages: int = 0
+    rule: int = 0
+    """Above 0 for a note that holds the user's standing rules; the higher, the sooner it is given."""
+
+
+def key_of(file: int, turn: int = 0, piece: int = 0, role: int = 0) -> int:
+    return file << FILE_SHIFT | turn << TURN_SHIFT | piece << PIECE_SHIFT | role
+
+
+def turn_of(key: int) -> int:
+    return (key & (1 << FILE_SHIFT) - 1) >> TURN_SHIFT
+
+
+def connect(path: Path | str) -> sqlite3.Connection:
+    """Open or make an index. It keeps a write-ahead log, so that reading never waits for writing."""
+    db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+    try:
+        db.executescript("PRAGMA synchronous=NORMAL; PRAGMA secure_delete=FAST; PRAGMA journal_size_limit=8000000")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def is_made(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA user_version").fetchone()[0] == VERSION)
+
+
+def make(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA journal_mode=WAL")
+    shelves = "".join(_SHELF.format(shelf) for shelf in SHELVES)
+    db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {shelves} PRAGMA user_version={VERSION}; COMMIT")
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Whether building the index again would cure `error`, as it would not a full disk or a lock."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, mode: str = "DEFERRED") -> Iterator[None]:
+    db.execute(f"BEGIN {mode}")
+    with db:
+        yield
+
+
+def recall(db: sqlite3.Connection, name: str) -> str:
+    row = db.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+    return str(row[0]) if row else ""
+
+
+def remember(db: sqlite3.Connection, name: str, value: object) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, str(value)))
+
+
+def rows_between(db: sqlite3.Connection, start: int, stop: int) -> list[Row]:
+    return list(map(Row._make, db.execute("SELECT * FROM passages WHERE key >= ? AND key < ?", (start, stop))))
+
+
+def rows_at(db: sqlite3.Connection, keys: list[int]) -> list[Row]:
+    return list(map(Row._make, db.execute(f"SELECT * FROM passages WHERE key IN ({','.join(map(str, keys))})")))
+
+
+def files_at(db: sqlite3.Connection, ids: set[int]) -> dict[int, File]:
+    return {
+        row[0]: File._make(row) for row in db.execute(f"SELECT * FROM files WHERE id IN ({','.join(map(str, ids))})")
+    }

@@ -1,0 +1,102 @@
+"""Search by meaning as well as by words: embeddings find more passages, and a reranker reads the best."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from heapq import nlargest
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from memdir.errors import ModelUnavailable
+from memdir.search.database import ASKS, CALL, NOTE, ROLE_MASK, TURN_SHIFT, Row
+from memdir.search.scope import Filters, Scope, scope_of
+from memdir.search.scoring import ROLE_WEIGHTS, score
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+    from memdir.models.encoders import Rows
+
+EMBED_AT_ONCE = 3000
+"""How many passages one search embeds. A larger memory is covered over several, notes and the newest turns first."""
+NEAREST, RERANKED = 60, 30
+MEANING, READING = 10.0, 0.5
+"""What a cosine and a reranker's logit add to the score of the words."""
+_BATCH = 250
+_SCALE = 254  # a unit vector's parts stay within a half, so they fit in a byte
+_QUESTION = re.compile(r"[^.!?\n。？]*[?？]")
+
+
+def score_deeply(memory: Memory, query: str, filters: Filters, count: int) -> dict[Row, float]:
+    """Score passages by words and meaning. Where the models cannot be had, warn and score none."""
+    index, models = memory.index, memory.models
+    try:
+        (asked,) = models.embed([query])
+        _embed_missing(memory)
+
+        def gather(db: sqlite3.Connection) -> tuple[dict[Row, float], dict[Row, str]]:
+            scope = scope_of(memory, db, filters)
+            by_words = score(db, query, scope, count, _nearest(db, asked, scope))
+            return by_words, {row: _as_read(db, row) for row in by_words}
+
+        scores, texts = index.run(gather, fresh=False)
+        for row, cosine in zip(texts, models.embed(texts.values()) @ asked, strict=True):
+            scores[row] += MEANING * max(float(cosine), 0.0) * ROLE_WEIGHTS[row.key & ROLE_MASK]
+        best = nlargest(RERANKED, scores, key=scores.__getitem__)
+        logits = models.rerank(query, [texts[row] for row in best])
+    except ModelUnavailable as error:
+        memory.progress.warn(f"Searching by words alone: {error}")
+        return {}
+    for row, logit in zip(best, logits, strict=True):
+        scores[row] += READING * float(logit - logits.min())
+    return scores
+
+
+def _as_read(db: sqlite3.Connection, row: Row) -> str:
+    """A passage as the models see it: with its speaker or heading, after the question that it may answer."""
+    text = f"{' '.join(row.about.split())}: {row.text}" if row.about.strip() else row.text
+    if row.key & ROLE_MASK < CALL:
+        key, before = db.execute(
+            "SELECT key, text FROM passages WHERE key < ? ORDER BY key DESC LIMIT 1", (row.key,)
+        ).fetchone() or (0, "")
+        if key & ASKS and (row.key >> TURN_SHIFT) - (key >> TURN_SHIFT) == 1:
+            return f"{_QUESTION.findall(before)[-1].strip()} {text}"
+    return text
+
+
+def _embed_missing(memory: Memory) -> None:
+    """Tool calls and their output are too many to embed ahead. They are found by their words."""
+    role = f"key & {ROLE_MASK}"
+    missing = f"""FROM passages WHERE ({role} < {CALL} OR {role} >= {NOTE}) AND key NOT IN (SELECT key FROM vectors)"""
+
+    def choose(db: sqlite3.Connection) -> list[tuple[Row, str]]:
+        first = f"SELECT * {missing} ORDER BY {role} < {NOTE}, {role}, time DESC LIMIT {EMBED_AT_ONCE + 1}"
+        return [(row, _as_read(db, row)) for row in map(Row._make, db.execute(first).fetchall())]
+
+    chosen = memory.index.run(choose, fresh=False)
+    if len(chosen) > EMBED_AT_ONCE:
+        memory.progress.warn("Some older turns are still found by their words alone. Each deep search embeds more.")
+    for start in range(0, len(chosen), _BATCH):
+        rows, texts = zip(*chosen[start : start + _BATCH], strict=True)
+        _keep(memory, rows, memory.models.embed(texts))
+        memory.progress.step("Embedding", start + len(rows), len(chosen))
+
+
+def _keep(memory: Memory, rows: tuple[Row, ...], vectors: Rows) -> None:
+    packed = np.clip(np.rint(vectors * _SCALE), -127, 127).astype(np.int8)
+    values = [(vector.tobytes(), row.key, row.text) for row, vector in zip(rows, packed, strict=True)]
+    unchanged = "INSERT OR REPLACE INTO vectors SELECT key, ? FROM passages WHERE key = ? AND text = ?"
+    memory.index.run(lambda db: db.executemany(unchanged, values), fresh=False)
+
+
+def _nearest(db: sqlite3.Connection, asked: Rows, scope: Scope) -> list[int]:
+    best: list[tuple[float, int]] = []
+    stored = db.execute("SELECT key, vector FROM vectors")
+    while batch := stored.fetchmany(8192):
+        if batch := [pair for pair in batch if scope.holds(pair[0])]:
+            keys, vectors = zip(*batch, strict=True)
+            cosines = np.frombuffer(b"".join(vectors), np.int8).reshape(len(keys), -1) @ asked
+            weighted = cosines * np.take(ROLE_WEIGHTS, np.array(keys) & ROLE_MASK)
+            best = nlargest(NEAREST, [*best, *zip(weighted.tolist(), keys, strict=True)])
+    return [key for _, key in best]

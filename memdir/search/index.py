@@ -1,0 +1,237 @@
+"""The search index: a cache of the notes and transcripts that heals itself from them."""
+
+from __future__ import annotations
+
+import math
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from memdir.errors import Busy, MemdirError
+from memdir.search import database, stamps
+from memdir.search.database import FILE_SHIFT, ROLE_MASK, ROLES, files_at, recall, remember, transaction, turn_of
+from memdir.search.postings import best_rows, bm25, by_origin, look_up, summed
+from memdir.search.scope import Filters, scope_of
+from memdir.search.terms import terms
+from memdir.store.layout import TRANSCRIPTS, WIKI, is_markdown, note_paths, walk
+from memdir.types import Ref, Role
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+
+T = TypeVar("T")
+EVIDENCE_ROLES = ("user", "result", "document")
+_PATIENCE = 2.0
+"""Seconds that a search waits for another process to finish indexing, before it reads what there is."""
+_QUICK = 0.005
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A turn, or a stretch of a long one."""
+
+    path: str
+    line: int
+    turn: int
+    """Its turn's place in `Archive.turns(path)`."""
+    role: Role
+    time: datetime | None
+    text: str
+    score: float
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.path, self.line)
+
+
+class Index:
+    """Safe to share between threads, and to use from many processes at once."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._path = memory.root / ".cache" / f"index-{database.VERSION}.sqlite"
+        self._db: sqlite3.Connection | None = None
+        self._inode = 0
+        self._threads = threading.RLock()
+        self._checked = ""
+        self._trusted_until = 0.0
+
+    def heal(self) -> None:
+        """Index what has changed. Build the index again if it is missing or damaged."""
+        with self._threads:
+            self._mending(lambda: self._heal(patience=math.inf))
+
+    def run(self, query: Callable[[sqlite3.Connection], T], *, fresh: bool = True) -> T:
+        """Run `query` on one state of the index: an up-to-date one if `fresh`, else any since this object's first."""
+
+        def attempt() -> T:
+            if self._db is None or (fresh and self._due()):
+                self._heal(_PATIENCE if fresh else math.inf)
+            assert self._db
+            with transaction(self._db):
+                return query(self._db)
+
+        with self._threads:
+            return self._mending(attempt)
+
+    def find(
+        self,
+        text: str,
+        *,
+        limit: int = 10,
+        roles: Iterable[str] | None = None,
+        project: str | None = None,
+        paths: Iterable[str] | None = None,
+        since: datetime | None = None,
+    ) -> list[Passage]:
+        """The passages of transcripts that match `text` best by plain BM25, for hunting evidence.
+
+        By default only turns that count as evidence are searched. A session with no project belongs to every project.
+        """
+        files = None if paths is None else tuple(paths)
+        filters = Filters(roles=tuple(roles or EVIDENCE_ROLES), project=project, paths=files, since=since)
+
+        def query(db: sqlite3.Connection) -> list[Passage]:
+            scope = scope_of(self._memory, db, filters)
+            words = look_up(db, text, scope)
+            rows = best_rows(db, summed(by_origin(words)), scope, 2 * limit + 30)
+            scored = sorted(((bm25(words, terms(row.text)), row) for row in rows), reverse=True)[:limit]
+            found = files_at(db, {row.key >> FILE_SHIFT for _, row in scored})
+            return [
+                Passage(path, row.line, turn_of(row.key), role, moment(row.time), row.text, score)  # type: ignore[arg-type]
+                for score, row in scored
+                for path, role in [(found[row.key >> FILE_SHIFT].path, ROLES[row.key & ROLE_MASK])]
+            ]
+
+        return self.run(query, fresh=False)
+
+    def uses(self) -> dict[str, int]:
+        """How often each note was read: through memctl, and by agents in the captured sessions."""
+        from memdir.search.uses import count_uses
+
+        return self.run(lambda db: count_uses(self._memory, db), fresh=False)
+
+    def used(self, paths: Iterable[str]) -> None:
+        """Count one read of each of these notes. It never waits long and never fails."""
+        from memdir.search.uses import record_uses
+
+        record_uses(self._memory, paths)
+
+    def _mending(self, work: Callable[[], T]) -> T:
+        try:
+            try:
+                return work()
+            except sqlite3.Error as error:
+                if not database.is_damage(error):
+                    raise
+            self._memory.progress.warn("The search index is damaged. Building it again.")
+            self._discard()
+            return work()
+        except sqlite3.Error as error:
+            self._checked = ""
+            raise MemdirError(f"{self._path}: {error}", "Check that its disk has room and can be written.") from error
+
+    def _due(self) -> bool:
+        """A small memory is checked before every query; a large one for a twentieth of the time, or after a commit."""
+        return time.monotonic() >= self._trusted_until or self._checked != stamps.commit_stamp(self._memory.root)
+
+    def _heal(self, patience: float) -> None:
+        started, commit = time.monotonic(), stamps.commit_stamp(self._memory.root)
+        db = self._open()
+        if not database.is_made(db) or self._changes(db, commit):
+            complete = database.is_made(db) and recall(db, "notes")
+            try:
+                with self._lock(patience if complete else math.inf):
+                    self._update(commit)
+            except Busy:
+                self._memory.progress.warn("Another process is indexing. The newest changes may be missing.")
+            self._trusted_until = 0.0
+        else:
+            cost = time.monotonic() - started
+            self._trusted_until = time.monotonic() + 20 * cost if cost > _QUICK and _is_large(db) else 0.0
+        self._checked = commit
+
+    def _changes(self, db: sqlite3.Connection, commit: str) -> dict[str, tuple[dict[str, str], dict[str, str]]]:
+        """For transcripts and for notes, if any differ: the stamps of all, and what to remember once indexed."""
+        root, changes = self._memory.root, {}
+        folders = recall(db, "folders").split("\0")
+        if recall(db, "glance") != f"{commit} {stamps.summary(stamps.stamps(root, folders))}":
+            stamped, paths = stamps.walk(root, TRANSCRIPTS)
+            files = stamps.stamps(root, paths)
+            glance = f"{commit} {stamps.summary(stamped)}" if len(files) > stamps.FEW else ""
+            marks = {"transcripts": stamps.summary(files), "glance": glance, "folders": "\0".join(stamped)}
+            if any(recall(db, name) != marks[name] for name in ("transcripts", "glance")):
+                changes["transcripts"] = (files, marks)
+        files = stamps.stamps(root, [*note_paths(root), *sorted(filter(is_markdown, walk(root, WIKI)))])
+        if recall(db, "notes") != (summary := stamps.summary(files)):
+            changes["notes"] = (files, {"notes": summary})
+        return changes
+
+    def _update(self, commit: str) -> None:
+        db = self._open()
+        if not database.is_made(db):
+            database.make(db)
+            for other in self._path.parent.glob("index-*.sqlite*"):
+                if not other.name.startswith(self._path.name):
+                    other.unlink(missing_ok=True)
+        for kind, (files, marks) in self._changes(db, commit).items():
+            if recall(db, kind) != marks[kind]:
+                from memdir.search.healing import Healer
+
+                remember(db, kind, "unfinished" if recall(db, kind) else "")
+                healer = Healer(self._memory, db)
+                (healer.notes if kind == "notes" else healer.transcripts)(files)
+            with transaction(db, "IMMEDIATE"):
+                for name, value in marks.items():
+                    remember(db, name, value)
+
+    def _open(self) -> sqlite3.Connection:
+        """The connection, made again if the file was deleted or replaced under it."""
+        if self._db is None or _inode(self._path) != self._inode:
+            self._close()
+            self._path.parent.mkdir(exist_ok=True)
+            try:
+                self._db = database.connect(self._path)
+            finally:
+                self._inode = _inode(self._path)
+        return self._db
+
+    def _close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def _discard(self) -> None:
+        """Delete the damaged file, unless another process has already replaced it."""
+        with self._lock(math.inf):
+            self._close()
+            if _inode(self._path) == self._inode:
+                for ending in ("-wal", "-shm", ""):
+                    Path(f"{self._path}{ending}").unlink(missing_ok=True)
+
+    def _lock(self, patience: float) -> AbstractContextManager[object]:
+        from memdir.store.locks import locked
+
+        return locked(self._memory.cache / "index.lock", "the search index", wait=patience)
+
+
+def moment(seconds: int | None) -> datetime | None:
+    return None if seconds is None else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+
+def _is_large(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM files LIMIT 1 OFFSET 500").fetchone())
+
+
+def _inode(path: Path) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0

@@ -1,0 +1,106 @@
+"""What gets indexed: pure functions from turns and notes to the rows that stand for them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from memdir.search.database import ASIDE, ASKS, CALL, NOTE, PIECES, ROLES, WIKI, Row, key_of
+from memdir.text import squeeze
+
+if TYPE_CHECKING:
+    from memdir.notes.note import Note
+    from memdir.types import Claim, Turn
+
+PASSAGE_LENGTH = 800
+_BREAKS = ("\n\n", "\n", ". ", "。", "? ", "! ", ", ", " ")
+_STRUCK = re.compile(r"~~.+?~~")
+_NOT_CONTENT = re.compile(r"^(?:\[\^m-\w+\]:.*|#{1,6} .*)", re.M)
+
+
+def pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Cut `text` at its widest gaps into passages, and give each with where it starts."""
+    length = max(PASSAGE_LENGTH, 2 * len(text) // (PIECES - 2) + 1)
+    start = 0
+    while start < len(text):
+        end = start + length
+        if end < len(text):
+            gaps = (at + len(gap) for gap in _BREAKS if (at := text.rfind(gap, start + length // 2, end)) >= 0)
+            end = next(gaps, end)
+        piece = text[start:end].lstrip()
+        if piece:
+            yield min(end, len(text)) - len(piece), storable(piece.rstrip())
+        start = end
+
+
+def turn_rows(file: int, number: int, turn: Turn) -> list[Row]:
+    """The passages of a transcript's `number`th turn. Injected, copied and the memory's own text have none."""
+    if turn.role == "injected" or turn.copied or turn.own:
+        return []
+    role, time, name = ROLES.index(turn.role), seconds(turn.time), storable(turn.name)
+    about = "" if turn.role == "result" else name
+    spread = not turn.path.endswith(".jsonl")  # in a text file, a turn runs over several lines
+    rows = []
+    for piece, (start, text) in enumerate(pieces(turn.text)):
+        key = key_of(file, number, piece, role) | ASKS * (role < CALL and _asks(text))
+        line = turn.line + (turn.text.count("\n", 0, start) if spread else 0)
+        rows.append(Row(key, line, time, name, about, text))
+    return rows
+
+
+def _asks(text: str) -> bool:
+    return "?" in text or "？" in text
+
+
+def note_rows(file: int, note: Note, date_of: Callable[[Claim], datetime | None]) -> list[Row]:
+    """A note's description, live claims and other blocks (code, mostly), in the order of their lines."""
+    time = seconds(note.modified)
+    found = [
+        (claim.line, 0, seconds(date_of(claim)) or time, claim.heading, _STRUCK.sub("", claim.text))
+        for claim in note.claims
+        if not claim.struck
+    ]
+    time = time or max((row[2] for row in found if row[2]), default=None)
+    found += [(line, ASIDE, time, "", text) for line, text in _other_blocks(note)]
+    struck = any(claim.struck and claim.text.rstrip(".") in note.description for claim in note.claims)
+    if note.description and not (note.is_index or struck):
+        described = re.search(r"(?mi)^[ \t]*description", note.text)
+        found.append(
+            (note.text.count("\n", 0, described.end() if described else 0) + 1, ASIDE, time, "", note.description)
+        )
+    if not (found or note.claims or note.is_index):
+        found.append((1, ASIDE, time, "", note.title))
+    title = "" if note.is_index else storable(note.title)
+    names = "" if note.is_index else squeeze(" ".join(dict.fromkeys([title, *note.names])))
+    role = WIKI if note.generated else NOTE
+    return [
+        Row(key_of(file, number, piece, role) | aside, line, time, title, storable(f"{names}\n{heading}"), text)
+        for number, (line, aside, time, heading, whole) in enumerate(sorted(found, key=lambda row: row[:2]))
+        for piece, (_, text) in enumerate(pieces(whole))
+    ]
+
+
+def _other_blocks(note: Note) -> Iterator[tuple[int, str]]:
+    """The runs of lines that hold words but no claim, pointer, heading, citation or front matter."""
+    taken = [(claim.start, claim.end) for claim in note.claims] + [(each.start, each.end) for each in note.pointers]
+    kept, at = [], 0
+    for start, end in sorted([(0, note.body_start), *taken, (len(note.text), len(note.text))]):
+        kept += [note.text[at:start], "\n" * note.text.count("\n", max(at, start), end)]
+        at = max(at, end)
+    rest = _STRUCK.sub("", _NOT_CONTENT.sub("", "".join(kept)))
+    line, seen = 1, 0
+    for block in re.finditer(r"\S.*(?:\n[ \t]*\S.*)*", rest):
+        line, seen = line + rest.count("\n", seen, block.start()), block.start()
+        if re.search(r"[^\W\d_]{2}", block[0]):
+            yield line, block[0]
+
+
+def storable(text: str) -> str:
+    """`text` without the stray bytes that SQLite cannot take."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def seconds(time: datetime | None) -> int | None:
+    return int(time.timestamp()) if time else None

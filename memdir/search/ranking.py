@@ -1,0 +1,174 @@
+"""Search: claims, turns and passages in one order, best first."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from memdir.errors import UsageError
+from memdir.search.corrections import Correction, corrections, mark
+from memdir.search.database import FILE_SHIFT, NOTE, ROLE_MASK, ROLES, TURN_SHIFT, File, Row, files_at
+from memdir.search.index import moment
+from memdir.search.passages import storable
+from memdir.search.scope import KINDS, Filters, Scope, scope_of
+from memdir.search.scoring import ROLE_WEIGHTS, score
+from memdir.search.terms import terms
+from memdir.text import squeeze
+from memdir.types import Ref
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+
+_KIND_OF = {role: kind for kind, roles in KINDS.items() for role in roles}
+_REPEAT, _SAME_NOTE = 0.5, 0.85
+"""What is left of a score for each better hit with the same text, and for each from the same note."""
+_READ = 3
+"""A note among this many first hits counts as read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A claim of a note, or a turn. Of a long turn or a document, `text` is the passage that matches best."""
+
+    path: str
+    line: int
+    kind: str
+    """`note`, `transcript`, `document` or `wiki`."""
+    role: str
+    """A turn's role; else the same as `kind`."""
+    time: datetime | None
+    text: str
+    score: float
+    name: str = ""
+    """The speaker or the tool; a note's title."""
+    heading: str = ""
+    """The headings above a claim, then its parent item or its table's header."""
+    project: str = ""
+    agent: str = ""
+    corrected: Correction | None = None
+    """What a note says now, where a dream has since overturned what this hit says."""
+    before: tuple[Hit, ...] = ()
+    after: tuple[Hit, ...] = ()
+    key: int = field(default=0, repr=False, compare=False)
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.path, self.line)
+
+
+def search(
+    memory: Memory,
+    query: str,
+    *,
+    limit: int = 10,
+    deep: bool = False,
+    context: int = 0,
+    kind: str | Iterable[str] = (),
+    role: str | Iterable[str] = (),
+    project: str | None = None,
+    agent: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    counted: bool = True,
+) -> list[Hit]:
+    """The best hits for `query`, which may be any string. `context` adds that many turns or claims on each side.
+
+    `deep` adds embeddings and reranking; where the models cannot be had, it warns and does without.
+    With `counted`, the notes among the first hits count as read.
+    """
+    if limit < 0 or context < 0:
+        raise UsageError("a limit or a number of turns cannot be negative")
+    filters = Filters(_several(kind), _several(role), project, agent, since=since, until=until)
+    query = storable(query)
+
+    def score_words(db: sqlite3.Connection) -> dict[Row, float]:
+        scope = scope_of(memory, db, filters)
+        return score(db, query, scope, limit) if terms(query) else _literally(db, query, scope, limit)
+
+    scores = memory.index.run(score_words)
+    if deep and terms(query):
+        from memdir.search.deep import score_deeply
+
+        scores = score_deeply(memory, query, filters, limit) or scores
+    hits = memory.index.run(lambda db: _hits(db, _varied(scores)[:limit], context), fresh=False)
+    if any(hit.kind in ("transcript", "document") for hit in hits) and (known := corrections(memory)):
+        hits = [mark(hit, known) for hit in hits]
+    if counted:
+        memory.index.used(hit.path for hit in hits[:_READ] if hit.kind == "note")
+    return hits
+
+
+def hit_of(row: Row, file: File, value: float = 0.0) -> Hit:
+    role, time = ROLES[row.key & ROLE_MASK], moment(row.time)
+    hit = Hit(file.path, row.line, _KIND_OF[role], role, time, row.text, round(value, 3), row.name)
+    return replace(hit, heading=row.about.partition("\n")[2], project=file.project, agent=file.agent, key=row.key)
+
+
+def _several(values: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(values or ())
+
+
+def _literally(db: sqlite3.Connection, query: str, scope: Scope, limit: int) -> dict[Row, float]:
+    """A query of signs or stop words alone, such as `=>` or `the who`, is looked for as it stands, newest first."""
+    found: dict[Row, float] = {}
+    if text := query.strip()[:200].replace("\0", " "):
+        pattern = "%" + "".join(f"\\{sign}" if sign in "\\%_" else sign for sign in text) + "%"
+        holding = "SELECT * FROM passages WHERE text LIKE ? ESCAPE '\\' ORDER BY key DESC"
+        for row in map(Row._make, db.execute(holding, (pattern,))):
+            if scope.holds(row.key) and scope.admits(row):
+                found[row] = ROLE_WEIGHTS[row.key & ROLE_MASK]
+            if len(found) >= 10 * limit:
+                break
+    return found
+
+
+def _varied(scores: dict[Row, float]) -> list[tuple[Row, float]]:
+    """Order passages: one for each turn, the newer of equals first, and repeats and a note's further claims later."""
+    turns: set[int] = set()
+    texts: Counter[str] = Counter()
+    notes: Counter[int] = Counter()
+    ranked = []
+    for row in sorted(scores, key=lambda row: (-scores[row], -(row.time or 0), row.key)):
+        if row.key >> TURN_SHIFT not in turns:
+            turns.add(row.key >> TURN_SHIFT)
+            text, file = squeeze(row.text), row.key >> FILE_SHIFT
+            ranked.append((row, scores[row] * _REPEAT ** min(texts[text], 3) * _SAME_NOTE ** min(notes[file], 4)))
+            texts[text] += 1
+            notes[file] += row.key & ROLE_MASK >= NOTE
+    return sorted(ranked, key=lambda pair: -pair[1])
+
+
+def _hits(db: sqlite3.Connection, ranked: list[tuple[Row, float]], context: int) -> list[Hit]:
+    files = files_at(db, {row.key >> FILE_SHIFT for row, _ in ranked})
+    hits = []
+    for row, value in ranked:
+        if file := files.get(row.key >> FILE_SHIFT):
+            hit = hit_of(row, file, value)
+            if context:
+                before, after = (_beside(db, row.key, side * context) for side in (-1, 1))
+                hit = replace(
+                    hit,
+                    before=tuple(hit_of(each, file) for each in reversed(before)),
+                    after=tuple(hit_of(each, file) for each in after),
+                )
+            hits.append(hit)
+    return hits
+
+
+def _beside(db: sqlite3.Connection, key: int, count: int) -> list[Row]:
+    """The nearest passage of each of the `count` turns after a key, or before it if negative, nearest first."""
+    rows: list[Row] = []
+    while len(rows) < abs(count):
+        turn = (rows[-1].key if rows else key) >> TURN_SHIFT
+        nearest = "key >= ? ORDER BY key" if count > 0 else "key < ? ORDER BY key DESC"
+        row = db.execute(
+            f"SELECT * FROM passages WHERE {nearest} LIMIT 1", (turn + (count > 0) << TURN_SHIFT,)
+        ).fetchone()
+        if not row or row[0] >> FILE_SHIFT != key >> FILE_SHIFT:
+            break
+        rows.append(Row._make(row))
+    return rows

@@ -1,0 +1,103 @@
+"""Filters, and the part of the index that they leave."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from memdir.errors import UsageError
+from memdir.search.database import FILE_SHIFT, ROLE_MASK, ROLES, Row, recall
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+
+KINDS = {
+    "note": ("note",),
+    "transcript": ("user", "assistant", "call", "result"),
+    "document": ("document",),
+    "wiki": ("wiki",),
+}
+TURN_ROLES = ("user", "assistant", "call", "result", "document")
+
+
+@dataclass(frozen=True)
+class Filters:
+    """What to search. Wiki pages repeat their sources, so they are searched only when `kinds` names them."""
+
+    kinds: tuple[str, ...] = ()
+    roles: tuple[str, ...] = ()
+    project: str | None = None
+    """This project's files, and those that belong to no one project."""
+    agent: str | None = None
+    paths: tuple[str, ...] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    """The first moment that is too late."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The passages that a query may return."""
+
+    roles: frozenset[int]
+    files: frozenset[int] | None = None
+    share: float = 1.0
+    """How much of the index `files` make up."""
+    since: float | None = None
+    until: float | None = None
+
+    def holds(self, key: int) -> bool:
+        return key & ROLE_MASK in self.roles and (self.files is None or key >> FILE_SHIFT in self.files)
+
+    def admits(self, row: Row) -> bool:
+        if self.since is None and self.until is None:
+            return True
+        if row.time is None:
+            return False
+        return (self.since is None or self.since <= row.time) and (self.until is None or row.time < self.until)
+
+
+def scope_of(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Scope:
+    _check("kind", filters.kinds, KINDS)
+    _check("role", filters.roles, TURN_ROLES)
+    names = {role for kind in filters.kinds or KINDS.keys() - {"wiki"} for role in KINDS[kind]}
+    roles = frozenset(ROLES.index(name) for name in names if not filters.roles or name in filters.roles)
+    since, until = (time.timestamp() if time else None for time in (filters.since, filters.until))
+    conditions: dict[str, object] = {}
+    if filters.project:
+        conditions["project IN (SELECT value FROM json_each(?))"] = json.dumps(_spellings(memory, db, filters.project))
+    if filters.agent:
+        conditions["agent IN (SELECT value FROM json_each(?))"] = json.dumps([filters.agent.lower()])
+    if filters.paths is not None:
+        conditions["path IN (SELECT value FROM json_each(?))"] = json.dumps(filters.paths)
+    if since is not None:
+        conditions["last >= ?"] = since
+    if until is not None:
+        conditions["first < ?"] = until
+    if not conditions:
+        return Scope(roles)
+    chosen = f"SELECT json_group_array(id), total(passages) FROM files WHERE {' AND '.join(conditions)}"
+    ids, passages = db.execute(chosen, list(conditions.values())).fetchone()
+    total = int(recall(db, "passages") or 0)
+    if passages == total:
+        return Scope(roles, since=since, until=until)
+    return Scope(roles, frozenset(json.loads(ids)), max(passages, 1) / total, since, until)
+
+
+def _spellings(memory: Memory, db: sqlite3.Connection, project: str) -> list[str]:
+    """The stored names that mean `project`: its aliases, and remotes that end in it (`shop` for `host/team/shop`)."""
+    wanted = memory.settings.project(project).casefold()
+    stored = [name for (name,) in db.execute("SELECT DISTINCT project FROM files")]
+    resolved = {name: memory.settings.project(name).casefold() for name in stored if name}
+    exact = [name for name, full in resolved.items() if full == wanted]
+    return ["", "*", *(exact or [name for name, full in resolved.items() if full.endswith(f"/{wanted}")])]
+
+
+def _check(name: str, given: Iterable[str], known: Iterable[str]) -> None:
+    for value in given:
+        if value not in known:
+            raise UsageError(f"there is no {name} {value!r}", f"Use one of: {', '.join(known)}.")

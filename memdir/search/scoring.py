@@ -1,0 +1,226 @@
+"""How well a passage answers a query, with no model: its own words, its neighbours', its session's, who and when.
+
+Postings alone choose a pool of passages. Only those are then read and scored in full.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from heapq import nlargest
+from itertools import pairwise
+
+from memdir.search.database import (
+    ASIDE,
+    ASKS,
+    CALL,
+    FILE_SHIFT,
+    NOTE,
+    PIECE_SHIFT,
+    ROLE_MASK,
+    TURN_SHIFT,
+    USER,
+    Row,
+    files_at,
+    rows_at,
+)
+from memdir.search.periods import DAY, Period, closeness, periods
+from memdir.search.postings import Word, best_rows, bm25, by_origin, look_up, summed
+from memdir.search.scope import Scope
+from memdir.search.terms import terms
+
+ROLE_WEIGHTS = (1.0, 0.7, 0.95, 0.6, 0.6, 1.25, 1.0)
+"""By `database.ROLES`. What was written down outranks what was said, and that outranks what a tool printed."""
+POOL = 80
+_USUAL_SESSION = 30
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Each signal runs from 0 to about 1. `docs/benchmarks/search.md` says what each is worth."""
+
+    words: float = 1.6
+    pairs: float = 0.6
+    question: float = 1.6
+    """The turn before it asks about the query's words."""
+    before: float = 1.6
+    """How much of the query it covers together with the two turns before it."""
+    around: float = 1.3
+    session: float = 2.2
+    lead: float = 1.5
+    """The session's score once more, for its best passage, so that each session on the subject shows early."""
+    date: float = 3.4
+    # These scale the sum of those above: they tell relevant passages apart, and cannot make one relevant.
+    speaker: float = 0.5
+    opening: float = 0.1
+    personal: float = 0.12
+    dated: float = 0.08
+    when: float = 0.25
+    unanswered: float = -0.1
+    aside: float = -0.15
+
+
+WEIGHTS = Weights()
+_PERSONAL = re.compile(r"\b(?:i|my|we|our)\b")
+_DATED = re.compile(
+    r"\b(?:yesterday|tonight|tomorrow|ago|recently|(?:to|mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d"
+    r"|(?:week|weekend|month|year)s?|last (?:night|spring|summer|autumn|fall|winter))\b"
+)
+_WHEN = re.compile(r"(?i)\W*(?:when|since when|how long|(?:in |on )?(?:what|which) (?:year|month|day|date))\b")
+
+
+def score(db: sqlite3.Connection, query: str, scope: Scope, count: int, also: Collection[int] = ()) -> dict[Row, float]:
+    """Score enough passages to fill `count` hits, and those whose keys are in `also`."""
+    weights = WEIGHTS
+    size = max(POOL, 2 * count)
+    words = look_up(db, query, scope, loosely=True)
+    matches = _Matches(db, words, _periods(db, query), weights)
+    keys = matches.candidates(scope, size).union(also)
+    sessions = matches.sessions({key >> FILE_SHIFT for key in keys})
+    setting = {key: matches.setting(key) + weights.session * sessions[key >> FILE_SHIFT] for key in keys}
+    rough = {key: (setting[key] + matches.rough(key)) * ROLE_WEIGHTS[key & ROLE_MASK] for key in keys}
+    reader = _Reader(query, matches)
+    rows = {*best_rows(db, rough, scope, size), *filter(scope.admits, rows_at(db, list(also)))}
+    scores = {row: reader.score(row, setting[row.key]) for row in sorted(rows)}
+    leads = {row.key >> FILE_SHIFT: row for row in sorted(scores, key=scores.__getitem__)}
+    for file, row in leads.items():
+        scores[row] += weights.lead * sessions[file] * ROLE_WEIGHTS[row.key & ROLE_MASK]
+    return scores
+
+
+def _periods(db: sqlite3.Connection, query: str) -> list[Period]:
+    """In a memory that has lain idle, `yesterday` may also mean the day before its last session."""
+    now = datetime.now(UTC)
+    if named := periods(query, now):
+        (last,) = db.execute("SELECT max(last) FROM files").fetchone()
+        if last and 0 < last < now.timestamp() - 7 * DAY:
+            named += periods(query, datetime.fromtimestamp(last, UTC))
+    return named
+
+
+class _Matches:
+    """What the postings tell without reading any passage."""
+
+    def __init__(self, db: sqlite3.Connection, words: list[Word], named: list[Period], weights: Weights) -> None:
+        self.db, self.words, self.periods, self.weights = db, words, named, weights
+        self.by_term = list(by_origin(words))
+        self.own = summed(self.by_term)
+        self.top = max(self.own.values(), default=1.0)
+        self.turns = [{key >> TURN_SHIFT: weight for key, weight in term.items()} for term in self.by_term]
+        self.turn_keys = {key >> TURN_SHIFT: key for key in sorted(self.own)}
+        self.timely: dict[int, float] = {}
+        for period in set(named):
+            near = "SELECT id, first, last FROM files WHERE last >= ? AND first <= ?"
+            for file, first, last in db.execute(near, (period.start - 3 * DAY, period.end + 10 * DAY)):
+                self.timely[file] = closeness(named, first, last)
+
+    def rough(self, key: int) -> float:
+        timely = self.weights.date * self.timely.get(key >> FILE_SHIFT, 0.0)
+        return self.weights.words * self.own.get(key, 0.0) / self.top + timely
+
+    def candidates(self, scope: Scope, size: int) -> set[int]:
+        """The best matches, the matches beside them, the answers to those that ask, and a named day's turns."""
+        ranks = {key: weight * ROLE_WEIGHTS[key & ROLE_MASK] for key, weight in self.own.items()}
+        if self.timely:
+            ranks = {key: rank * (1 + self.timely.get(key >> FILE_SHIFT, 0.0)) for key, rank in ranks.items()}
+        if scope.since is None and scope.until is None:
+            seeds = nlargest(2 * size, sorted(ranks, reverse=True), key=ranks.__getitem__)
+        else:
+            seeds = [row.key for row in best_rows(self.db, ranks, scope, 2 * size)]
+        turns = {(key >> TURN_SHIFT) + step for key in seeds[:size] for step in (-1, 1, 2)}
+        answers = [((key >> TURN_SHIFT) + 1) << TURN_SHIFT for key in seeds if key & ASKS]
+        first_pieces = "SELECT key FROM json_each(?) AS turn, passages WHERE passages.key BETWEEN value AND value + ?"
+        others = self.db.execute(
+            first_pieces.replace("SELECT key", "SELECT passages.key"), (json.dumps(answers), (1 << PIECE_SHIFT) - 1)
+        )
+        spoken = {key for (key,) in others if key & ROLE_MASK < CALL} | self._on_named_days(scope, size)
+        beside = {self.turn_keys[turn] for turn in turns & self.turn_keys.keys()}
+        return {*seeds, *beside, *(key for key in spoken if key & ROLE_MASK in scope.roles)}
+
+    def _on_named_days(self, scope: Scope, size: int) -> set[int]:
+        files = [
+            file for file, near in self.timely.items() if near == 1 and (scope.files is None or file in scope.files)
+        ]
+        spoken = f"SELECT key FROM passages WHERE key BETWEEN ? AND ? AND key & {ROLE_MASK} = {USER} LIMIT 30"
+        bounds = [(file << FILE_SHIFT, (file + 1 << FILE_SHIFT) - 1) for file in nlargest(size // 10, files)]
+        return {key for span in bounds for (key,) in self.db.execute(spoken, span)}
+
+    def setting(self, key: int) -> float:
+        """What the turns around a passage add. Its own turn counts by this passage alone."""
+        turn = key >> TURN_SHIFT
+        question = before = around = 0.0
+        for passages, turns in zip(self.by_term, self.turns, strict=True):
+            previous = turns.get(turn - 1, 0.0)
+            earlier = passages.get(key) or previous or turns.get(turn - 2, 0.0)
+            question += previous
+            before += earlier
+            around += earlier or turns.get(turn + 1) or turns.get(turn + 2, 0.0)
+        answers = key & ROLE_MASK < CALL and self.turn_keys.get(turn - 1, 0) & ASKS
+        weights = self.weights
+        return (
+            weights.question * question * bool(answers) + weights.before * before + weights.around * around
+        ) / self.top
+
+    def sessions(self, files: set[int]) -> dict[int, float]:
+        """BM25 of whole files, a passage counting as much as its role, as a share of the best."""
+        (total,) = self.db.execute("SELECT count(*) FROM files").fetchone()
+        damping = {file.id: 0.5 + 0.7 * file.passages / _USUAL_SESSION for file in files_at(self.db, files).values()}
+        scores = dict.fromkeys(files, 0.0)
+        for passages in filter(None, self.by_term):
+            counts: Counter[int] = Counter()
+            for key, weight in passages.items():
+                counts[key >> FILE_SHIFT] += weight * SESSION_WEIGHTS[key & ROLE_MASK]
+            best = max(passages.values())
+            spread = sum(min(count / best, 1) for count in counts.values())
+            rarity = math.log(1 + (total - spread + 0.5) / (spread + 0.5)) * STRENGTH(self, best, passages)
+            for file in files & counts.keys():
+                scores[file] += rarity * counts[file] / (counts[file] + best * damping[file])
+        top = max(scores.values(), default=0.0) or 1.0
+        return {file: value / top for file, value in scores.items()}
+
+
+SESSION_WEIGHTS = (1.0, 0.2, 1.0, 0.2, 0.2, 1.0, 1.0)
+
+
+def STRENGTH(self, best, passages):
+    return next(w.trust for w in self.words if w.weight == best)
+
+
+class _Reader:
+    """What only a passage's text tells."""
+
+    def __init__(self, query: str, matches: _Matches) -> None:
+        asked = terms(query)
+        self.matches, self.asked, self.pairs = matches, set(asked), set(pairwise(asked))
+        self.when = bool(_WHEN.match(query))
+
+    def score(self, row: Row, setting: float) -> float:
+        matches, weights, role = self.matches, self.matches.weights, row.key & ROLE_MASK
+        held = terms(f"{row.about} {row.text}")
+        relevance = setting + weights.words * bm25(matches.words, held) / matches.top
+        if self.pairs:
+            relevance += weights.pairs * min(len(self.pairs.intersection(pairwise(held))), 3)
+        if matches.periods and row.time is not None:
+            relevance += weights.date * closeness(matches.periods, row.time, row.time)
+        if role == USER:
+            relevance *= 1 + self._manner(row)
+        elif role >= NOTE and row.key & ASIDE:
+            relevance *= 1 + weights.aside
+        return relevance * ROLE_WEIGHTS[role]
+
+    def _manner(self, row: Row) -> float:
+        """People state what lasts in the first person, with a date, as a session opens, and not as a question."""
+        weights, text = self.matches.weights, row.text.lower()
+        return (
+            weights.speaker * (not self.asked.isdisjoint(terms(row.name)))
+            + weights.opening * (row.key >> TURN_SHIFT << TURN_SHIFT == row.key >> FILE_SHIFT << FILE_SHIFT)
+            + weights.personal * bool(_PERSONAL.search(text))
+            + (weights.dated + weights.when * self.when) * bool(_DATED.search(text))
+            + weights.unanswered * text.endswith("?")
+        )
