@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from datetime import UTC, datetime
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from dreaming import judges
@@ -16,7 +17,7 @@ from memdir.text import iso
 from memdir.types import Change, Edit, Event
 
 if TYPE_CHECKING:
-    from dreaming.gate import Gate
+    from dreaming.gate import Gate, Pass
     from memdir import Memory
 
 # Each is a module of this package with a function `run(dream)`. A dream with nothing new imports none of them.
@@ -51,16 +52,17 @@ def dream(
         start = memory.store.head()
         state = Dream(name, now, memory, memory.notes(), chosen, budget, large, memory.progress, dry_run)
         gate = Gate(state, memory.settings.shared("dream", DreamSettings), review)
-        for module in PASSES:
-            if os.path.exists(f"{os.path.dirname(__file__)}/{module}.py") or os.path.isdir(
-                f"{os.path.dirname(__file__)}/{module}"
-            ):  # WIP
-                gate.run(import_module(f"dreaming.{module}").run)
+        for work in _passes():
+            gate.run(work)
         filed = gate.proposal_edits()
         report = _report(gate)
         if not dry_run:
             _record(state, report, filed, start)
         return report
+
+
+def _passes() -> list[Pass]:
+    return [import_module(f"dreaming.{name}").run for name in PASSES if find_spec(f"dreaming.{name}")]
 
 
 def _nothing_is_new(memory: Memory, judge: str, now: datetime) -> bool:

@@ -14,7 +14,7 @@ from memdir.notes.notebook import read_note
 from memdir.notes.transplant import carry
 from memdir.store import layout
 from memdir.text import read_text, squeeze
-from memdir.types import Change, Edit, digest
+from memdir.types import Change, Edit, Evidence, digest
 
 FOLDER = "dreams/proposals"
 
@@ -57,7 +57,7 @@ class Proposal:
                 return None
             if carried is None:
                 return None
-            edits.append(carried)
+            edits.append(_with_footnotes(carried, self.change.evidence))
         claims = {claim.key for edit in edits for claim in Note(edit.path, edit.before or "").claims}
         changed = tuple(edit for edit in edits if edit.before != edit.after)
         if (edits and not changed) or (edits and not claims.issuperset(self.change.retires)):
@@ -101,6 +101,16 @@ def waiting(memory: Memory) -> list[Proposal]:
 def closing(memory: Memory, proposal: Proposal) -> Edit:
     """The edit that takes a proposal off the list."""
     return Edit(proposal.path, read_text(memory.root / proposal.path), None)
+
+
+def _with_footnotes(edit: Edit, evidence: tuple[Evidence, ...]) -> Edit:
+    """Define the marks whose footnotes an earlier change of the same dream would have brought."""
+    text = edit.after
+    for item in evidence:
+        if text and f"[^{citations.label(item)}]" in text:
+            newline = Note(edit.path, text).newline
+            text = citations.define(text, citations.label(item), citations.describe(item, edit.path), newline)
+    return replace(edit, after=text)
 
 
 def _parse(note: Note) -> Proposal:

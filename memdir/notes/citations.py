@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import cast
 from urllib.parse import quote, unquote
 
@@ -59,6 +60,30 @@ def parse(wording: str) -> Evidence | None:
     path = re.sub(r"^(?:\.{1,2}/)+", "", unquote(match[4]))
     words = re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", match[3])
     return Evidence(path, int(match[5]), cast(Role, match[1]), words, parse_time(match[2]))
+
+
+def settle(text: str, sources: Iterable[str], newline: str = "\n") -> str:
+    """Give each mark in `text` its definition, from `sources` if need be, and drop the definitions of no mark."""
+    used = dict.fromkeys(MARK.findall(text), True)
+    known = {match[1]: match[2] for source in sources for match in DEFINITION.finditer(source)}
+    kept = DEFINITION.sub(lambda match: match[0] if used.pop(match[1], False) else "", text)
+    if kept != text:
+        kept = re.sub(r"(?<=\n)(?:\r?\n)+\Z", "", kept)
+    for mark in filter(known.__contains__, used):
+        kept = define(kept, mark, known[mark], newline)
+    # A definition needs a blank line between it and the prose above.
+    return re.sub(r"(?m)^(?!\[\^)(.*\S.*\n)(?=\[\^m-[0-9a-f]{8}\]:)", rf"\1{newline}", kept)
+
+
+def define(text: str, mark: str, wording: str, newline: str) -> str:
+    """Add a footnote's definition at the end of a note, unless it is there."""
+    defined = list(DEFINITION.finditer(text))
+    if any(match[1] == mark for match in defined):
+        return text
+    if text and not text.endswith("\n"):
+        text += newline
+    follows = (defined and defined[-1].end() >= len(text.rstrip())) or re.search(r"\n\r?\n\Z", text[-4:])
+    return f"{text}{'' if follows else newline}[^{mark}]: {wording}{newline}"
 
 
 def definitions(text: str) -> dict[str, Evidence]:

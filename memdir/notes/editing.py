@@ -150,13 +150,7 @@ def _splice(note: Note, claim: Claim, source: str, evidence: Iterable[Evidence])
 
 def _with_footnotes(note: Note, text: str, cited: list[Evidence]) -> str:
     for item in cited:
-        defined = list(citations.DEFINITION.finditer(text))
-        if citations.label(item) not in (match[1] for match in defined):
-            line = f"[^{citations.label(item)}]: {citations.describe(item, note.path)}{note.newline}"
-            if text and not text.endswith("\n"):
-                text += note.newline
-            follows = defined and defined[-1].end() >= len(text.rstrip())
-            text += line if follows or re.search(r"\n\r?\n\Z", text[-4:]) else note.newline + line
+        text = citations.define(text, citations.label(item), citations.describe(item, note.path), note.newline)
     return text
 
 

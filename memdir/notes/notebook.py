@@ -13,18 +13,18 @@ from memdir.store import layout
 from memdir.text import decode
 from memdir.types import Claim, Edit
 
-LARGEST_NOTE = 2_000_000
-
 
 def read_note(root: Path, path: str) -> Note:
     """Read a note or a wiki page, or raise `BadInput` with the reason why it cannot be one."""
     try:
         with (root / path).open("rb") as file:
-            data = file.read(LARGEST_NOTE + 1)
+            data = file.read(layout.MAX_NOTE_BYTES + 1)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}") from error
-    if len(data) > LARGEST_NOTE:
-        raise BadInput(f"{path} is over the {LARGEST_NOTE:,} bytes that a note may have", "Capture it as a document.")
+    if len(data) > layout.MAX_NOTE_BYTES:
+        raise BadInput(
+            f"{path} is over the {layout.MAX_NOTE_BYTES:,} bytes that a note may have", "Capture it as a document."
+        )
     text = decode(data, path)
     if "\0" in text:
         raise BadInput(f"{path} is not a text file")

@@ -35,8 +35,7 @@ def transplant(before: str, after: str, current: str) -> str | None:
             pieces = _not_yet_in(pieces, [p for i, j, added in others if i == j == start for p in added])
         merged += [*base[done:start], *pieces]
         done = end
-    text = "".join(merged + base[done:])
-    text = re.sub(r"(?m)^(?!\[\^)(.*\S.*\n)(?=\[\^m-[0-9a-f]{8}\]:)", rf"\1{newline}", text)
+    text = citations.settle("".join(merged + base[done:]), (after, current, before), newline)
     return text if current.endswith("\n") or after.endswith("\n") else text.removesuffix(newline)
 
 

@@ -55,7 +55,7 @@ def test_a_file_that_is_no_note_is_named_and_left(tmp_path):
         warn = list.append
 
     (tmp_path / "binary.md").write_bytes(b"\x89PNG\0\0\0\r")
-    (tmp_path / "huge.md").write_text("word " * 500_000)
+    (tmp_path / "huge.md").write_text("word " * 2_000_001)
     warnings = Warnings()
     assert list(Notebook(tmp_path, warnings)) == []
     assert [warning.split()[0] for warning in warnings] == ["binary.md", "huge.md"]
