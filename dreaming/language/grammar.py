@@ -37,11 +37,8 @@ WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?")
 def is_verb(word: str) -> bool:
     """Whether a word is a form of a common verb."""
     word = word.lower()
-    stems = (word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ie[sd]$", "y", word))
-    return any(
-        stem in VERBS
-        for stem in (*stems, word.removesuffix("ed"), word.removesuffix("d"), word[:-3] * word.endswith("ed"))
-    )
+    stems = (word, re.sub("e?[sd]$", "", word), re.sub("[sd]$", "", word), re.sub("ie[sd]$", "y", word))
+    return not VERBS.isdisjoint(stems) or (word.endswith("ed") and word[:-3] in VERBS)
 
 
 def main_verb(sentence: str) -> re.Match[str] | None:
@@ -68,7 +65,7 @@ def negated(sentence: str, *, changed: bool) -> str | None:
     head, word, tail = sentence[: verb.start()], verb[0], sentence[verb.end() :]
     if word in ("is", "are", "can"):
         return f"{head}{word} {'no longer' if changed else 'not'}{tail}".replace("can not", "cannot")
-    if word.endswith("ed") or (word in AUXILIARIES and word not in ("has", "have")):
+    if (word.endswith("ed") and word not in VERBS) or (word in AUXILIARIES and word not in ("has", "have")):
         return None
     if changed:
         return f"{head}no longer {word}{tail}"

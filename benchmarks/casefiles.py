@@ -1,0 +1,67 @@
+"""Read the labelled cases of `cases/`, and turn their scripts into the files that an agent would leave."""
+
+import json
+import re
+import tomllib
+import uuid
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+CASES = Path(__file__).parent / "cases"
+FIRST_DAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
+TOOLS = {"run": ("Bash", "command"), "read": ("Read", "file_path"), "fetch": ("WebFetch", "url")}
+
+
+def load(paths: list[Path], table: str) -> list[dict]:
+    return [entry for path in paths for entry in tomllib.loads(path.read_text(encoding="utf-8")).get(table, [])]
+
+
+def session_id(case: str, day: int) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{case} {day}"))
+
+
+def write_session(folder: Path, case: str, day: int, script: str, memory: Path) -> Path:
+    """Write a script as a Claude Code session. Step N is line N."""
+    session, records, call, tool = session_id(case, day), [], "", ""
+    script = script.replace(" memory/", f" {memory}/")
+    for number, (kind, indented) in enumerate(re.findall(r"^(\w+): ?(.*(?:\n  .*)*)", script, re.M)):
+        text = indented.replace("\n  ", "\n")
+        if kind in TOOLS:
+            call, (tool, argument) = f"{session}-{number}", TOOLS[kind]
+            content = [{"type": "tool_use", "id": call, "name": tool, "input": {argument: text}}]
+        elif kind in ("out", "err"):
+            text = f"Exit code 1\n{text}" if (kind, tool) == ("err", "Bash") else text
+            content = [{"type": "tool_result", "tool_use_id": call, "content": text, "is_error": kind == "err"}]
+        else:
+            content = text if kind == "user" else [{"type": "text", "text": text}]
+        role = "user" if kind in ("user", "out", "err") else "assistant"
+        records.append(
+            {
+                "type": role,
+                "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{session} {number}")),
+                "parentUuid": records[-1]["uuid"] if records else None,
+                "sessionId": session,
+                "cwd": "/home/dev/project",
+                "timestamp": (FIRST_DAY + timedelta(days=day - 1, seconds=20 * number)).isoformat(),
+                "message": {"role": role, "content": content},
+            }
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{session}.jsonl"
+    path.write_text("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def note_text(case: dict, name: str, body: str) -> str:
+    written, days = case.get("written", 0), len(case["sessions"])
+    origin = f"originSessionId: {session_id(case['id'], written)}\n" if 1 <= written <= days else ""
+    modified = FIRST_DAY + timedelta(days=min(written, days + 1) - 1, minutes=10)
+    return f"---\nname: {name}\ntype: project\n{origin}modified: {modified.isoformat()}\n---\n\n{body.rstrip()}\n"
+
+
+def squeezed(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def percent(flags: list[bool]) -> float | None:
+    return round(100 * sum(flags) / len(flags), 1) if flags else None

@@ -1,0 +1,169 @@
+"""Fit the weights of the `rules` and `local` judges on the cases outside `cases/unseen/`, and write them.
+
+python benchmarks/fit_verdicts.py [--cache DIR]
+
+A label belongs to a claim, not to one excerpt, so each model is fitted on the excerpt that it scores highest.
+Every weight has a sign given here and is drawn toward a small value of that sign, since the cases are few.
+The figures printed are cross-validated, with the claims of one case always in the same fold.
+"""
+
+import argparse
+import json
+import tempfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from verdict_examples import Example, examples
+
+from dreaming.judges.fitted import Linear
+from dreaming.judges.verdicts.scoring import Score, Scored, score
+from memdir.models.embedded import EmbeddedModels
+
+TOPIC = """cover_said cover_window shared_words subject_said subject_window subject_whole topic_window -other_kind
+    -other_setting -names_missing"""
+AGAINST = f"""{TOPIC} frame_said frame_window value_denied -values_repeated polarity_differs -restored_later -taken_back
+    rival rival_taken_up rival_worked -long_claim -claim_is_history -suits_another_claim"""
+SPOKEN = f"""{AGAINST} -question -hypothetical -plan -hedge -past -passing -reported -elsewhere -order -passing_nearby
+    objection change negation universal reversal -agreement choice lead_cover lead_has_value answers_lead after_failure
+    -long_turn"""
+SHOWN = f"""{AGAINST} value_is_absent -passing_error retry_likeness -rival_was_asked_for -old_in_output cover_output
+    subject_in_request -from_the_web -not_ours -asked_in_passing -pasted -about_user -long_output"""
+SUPPORT = f"""{TOPIC} cover_focus cover_passage cover_anywhere weakest_part phrases_shared values_here -value_elsewhere
+    -value_nowhere -name_nowhere -value_denied -polarity_differs spoken -unsure -user_unheard -failed -taken_back -rival
+    -disputed_since"""
+BY_MODELS = "conflicts conflicts_in_context -follows rival_follows alike alike_in_context"
+SIGNS = {
+    "swap": """old_exact old_name -old_word -old_two_words old_denied -old_repeated old_in_lead -old_in_sequel
+        -old_in_subject -old_in_topic old_closes old_introduced -old_beside_value new_exact -new_word -new_two_words
+        -new_in_phrase -new_inflected -new_denied new_introduced new_closes -new_is_key new_alone new_in_sequel
+        -new_in_lead new_named -new_in_aside new_in_change new_clause_cover same_kind same_family -other_family same_unit
+        -unit_added same_shape same_stem same_left same_right -other_right same_company worked_instead""",
+    "rules.spoken": SPOKEN,
+    "rules.shown": SHOWN,
+    "rules.support": SUPPORT,
+    "local.swap": "by_words follows -conflicts alike",
+    "local.spoken": f"{SPOKEN} {BY_MODELS}",
+    "local.shown": f"{SHOWN} {BY_MODELS}",
+    "local.support": f"{SUPPORT} follows part_follows -conflicts alike",
+}
+STAGES = [
+    ["swap"],
+    ["rules.spoken", "rules.shown"],
+    ["rules.support"],
+    ["local.swap"],
+    ["local.spoken", "local.shown"],
+    ["local.support"],
+]
+PRIOR, PULL, FOLDS = 0.7, 0.6, 5
+
+
+@dataclass
+class Bag:
+    """Scores of which at least one should be high, or else all low."""
+
+    example: Example
+    scores: list[Score]
+    positive: bool
+
+
+def bags(stage: list[str], scored: list[tuple[Example, list[Scored]]]) -> Iterator[Bag]:
+    for example, readings in scored:
+        if stage[0].endswith("swap"):
+            fixes = [(swap, fix) for one in readings for swap, fix in one.fixes if fix.model in stage]
+            if example.wanted.get("has"):
+                yield Bag(example, [fix for swap, fix in fixes if example.is_mended_by(swap.claim)], True)
+                yield Bag(example, [fix for swap, fix in fixes if not example.is_mended_by(swap.claim)], False)
+            continue
+        side, label = ("support", "supported") if stage[0].endswith("support") else ("against", "contradicted")
+        if side == "support" and example.label == "kept":
+            continue
+        positive = example.label == label
+        readings = [
+            one for one in readings if not (positive and example.lines) or one.reading.turn.line in example.lines
+        ]
+        yield Bag(example, [getattr(one, side) for one in readings if getattr(one, side).model in stage], positive)
+
+
+def fit(stage: list[str], data: list[Bag]) -> dict[str, dict[str, float]]:
+    """Maximise the likelihood of each bag's best score, by gradient steps that keep each weight's sign."""
+    names = [(model, name) for model in stage for name in [*SIGNS[model].split(), "bias"]]
+    signs = np.array([0 if name == "bias" else -1 if name[0] == "-" else 1 for _, name in names])
+    rows = [one for bag in data for one in bag.scores]
+    table = np.array(
+        [
+            [(one.model == model) * (name == "bias" or one.features.get(name.lstrip("-"), 0)) for model, name in names]
+            for one in rows
+        ],
+        float,
+    )
+    sizes = [len(bag.scores) for bag in data]
+    starts, owner = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(data)), sizes)
+    labels = np.array([bag.positive for bag in data], float)
+    weights, speed, size = np.where(signs, PRIOR * signs, -6.0), 0.0, 0.0
+    for step in range(1, 601):
+        totals = table @ weights
+        shares = np.exp(4 * (totals - np.maximum.reduceat(totals, starts)[owner]))
+        shares /= np.add.reduceat(shares, starts)[owner]
+        errors = 1 / (1 + np.exp(-np.add.reduceat(shares * totals, starts))) - labels
+        slope = table.T @ (shares * errors[owner]) + PULL * abs(signs) * (weights - PRIOR * signs)
+        speed, size = 0.9 * speed + 0.1 * slope, 0.99 * size + 0.01 * slope**2
+        weights -= 0.15 * (1 - step / 620) * speed / (np.sqrt(size / (1 - 0.99**step)) + 1e-8)
+        weights[weights * signs < 0] = 0
+    return {
+        model: {
+            name.lstrip("-"): round(float(weight), 2)
+            for (of, name), weight in zip(names, weights, strict=True)
+            if of == model
+        }
+        for model in stage
+    }
+
+
+def held_out(stage: list[str], data: list[Bag]) -> list[float]:
+    """Each bag's probability under weights that were fitted without its case."""
+    folds = [zlib.crc32(bag.example.source.encode()) % FOLDS for bag in data]
+    fits = [fit(stage, [bag for bag, fold in zip(data, folds, strict=True) if fold != left]) for left in range(FOLDS)]
+    return [
+        max(Linear(fits[fold][one.model]).probability(one.features) for one in bag.scores)
+        for bag, fold in zip(data, folds, strict=True)
+    ]
+
+
+def report(stage: list[str], data: list[Bag], chances: list[float]) -> None:
+    print(f"{' and '.join(stage)}: {sum(bag.positive for bag in data)} of {len(data)} are positive")
+    for least in (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3):
+        above = [bag.positive for bag, chance in zip(data, chances, strict=True) if chance >= least]
+        print(f"  {least}: {sum(above)}/{len(above) - sum(above)}", end="")
+    print("  (right/wrong at or above)", flush=True)
+
+
+def fit_all(found: list[Example], models: EmbeddedModels, inspect=report) -> dict:
+    weights = {model: {"bias": 0.0} for model in SIGNS}
+    for stage in STAGES:
+        linear = {model: Linear(own) for model, own in weights.items()}
+        scored = score([example.case for example in found], models if "local" in stage[0] else None, linear)
+        data = [bag for bag in bags(stage, list(zip(found, scored, strict=True))) if bag.scores]
+        inspect(stage, data, held_out(stage, data))
+        weights |= fit(stage, data)
+    return weights
+
+
+def write(weights: dict) -> None:
+    path = Path(str(files("dreaming.judges.verdicts"))) / "weights.json"
+    path.write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the models' scores between runs")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        write(fit_all(examples(Path(scratch)), EmbeddedModels(arguments.cache or Path(scratch))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Our own labelled cases as the claims and excerpts that a judge is given."""
+
+import random
+import re
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from pathlib import Path
+
+from casefiles import CASES, load, note_text, session_id, squeezed, write_session
+
+from dreaming.evidence.gather import Inquiry, gather
+from dreaming.judges.base import Case
+from memdir import Memory
+from memdir.notes.note import Note
+from memdir.types import Claim
+
+
+@dataclass
+class Example:
+    source: str
+    """The case or session that it comes from. Cross-validation keeps these whole."""
+    label: str
+    """supported, contradicted, unverified, or kept: true, whether or not the sessions show it."""
+    case: Case
+    lines: list[int] = field(default_factory=list)
+    wanted: dict = field(default_factory=dict)
+    """For a wrong claim, what its correction must and must not say."""
+
+    def is_mended_by(self, text: str) -> bool:
+        gone = any(squeezed(words) in squeezed(text) for words in self.wanted["gone"])
+        return not gone and all(re.search(pattern, text, re.I) for pattern in self.wanted.get("has", []))
+
+
+def examples(scratch: Path) -> list[Example]:
+    """Each case is a project of one memory. Some true claims also meet all the other projects' sessions."""
+    memory = Memory.init(scratch / "memory")
+    cases = load(sorted([*CASES.glob("dream-*.toml"), *CASES.glob("extra-*.toml")]), "case")
+    sessions = load(sorted([*CASES.glob("claims-*.toml"), *CASES.glob("extra-*.toml")]), "session")
+    found: list[tuple[Inquiry, Example]] = []
+    for case in cases:
+        _capture(memory, scratch, case["id"], case["sessions"])
+        found += _of_case(case)
+    for session in sessions:
+        _capture(memory, scratch, session["id"], [session["script"]])
+        for number, row in enumerate(session["claim"]):
+            claim = Claim(f"{session['id']}/{number}.md", 1, row["text"], "item")
+            example = Example(session["id"], row["label"], Case(claim, None, ()), row.get("steps", []))
+            found.append((Inquiry(claim, project=session["id"]), example))
+    true = [pair for pair in found if pair[1].label in ("kept", "supported")]
+    for inquiry, example in random.Random(0).sample(true, len(true) // 3):
+        found.append((replace(inquiry, project=""), replace(example, label="stranger")))
+    own = {entry["id"]: {session_id(entry["id"], day) for day in range(1, 9)} for entry in [*cases, *sessions]}
+    for (inquiry, example), case in zip(found, gather(memory, [inquiry for inquiry, _ in found]), strict=True):
+        if example.label == "stranger":
+            excerpts = [x for x in case.excerpts if Path(x.turn.path).stem not in own[example.source]]
+            case = replace(case, claim=replace(case.claim, note=f"stranger/{case.claim.note}"))
+        else:  # the pass, not the judge, sets older evidence aside
+            excerpts = [
+                x for x in case.excerpts if not inquiry.written or x.turn.time > inquiry.written - timedelta(hours=1)
+            ]
+        example.case = replace(case, excerpts=tuple(excerpts))
+    return [example for _, example in found]
+
+
+def _capture(memory: Memory, scratch: Path, name: str, scripts: list[str]) -> None:
+    files = [write_session(scratch, name, day, script, memory.root) for day, script in enumerate(scripts, 1)]
+    if files:
+        memory.capture(*files, project=name)
+
+
+def _of_case(case: dict) -> list[tuple[Inquiry, Example]]:
+    found = []
+    for name, body in case.get("notes", {}).items():
+        note = Note(f"{case['id']}/{name}.md", note_text(case, name, body))
+        for claim in note.claims:
+            wrong = any(squeezed(words) in squeezed(claim.text) for words in case.get("gone", []))
+            if wrong and case["group"] not in ("correct", "echo"):
+                continue
+            example = Example(case["id"], "contradicted" if wrong else "kept", Case(claim, None, ()))
+            example.wanted = case if wrong else {}
+            found.append((Inquiry(claim, note.modified, case["id"]), example))
+    return found

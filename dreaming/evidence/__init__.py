@@ -1,0 +1,1 @@
+"""What the verify pass and `check` stand on: finding evidence, weighing a finding, and remembering verdicts."""

@@ -1,0 +1,100 @@
+"""Which claims a dream checks, and in what order. The work follows what is new."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from dreaming.evidence.records import Records
+from dreaming.language.overlap import bag, words
+from dreaming.language.sentences import plain
+from dreaming.language.values import literals
+from memdir.notes.note import INDEX
+from memdir.search.passages import pieces
+from memdir.types import Claim, Event
+
+if TYPE_CHECKING:
+    from dreaming.state import Dream
+
+_TOUCHED_BY_A_PASSAGE = 8
+_STRENGTH = {"rules": 0, "local": 1}
+
+
+class Agenda:
+    def __init__(self, dream: Dream, records: Records) -> None:
+        self._dream, self._records = dream, records
+        marks = dream.memory.ledger.events("verified")
+        self._waiting = set(marks[-1].get("waiting", ())) if marks else set()
+        self._read: dict[str, list[int]] = {}
+        """For each transcript, the size and the last line that earlier dreams saw."""
+        for mark in marks:
+            for path, extent in mark.get("read", {}).items():
+                self._read[path] = max(extent, self._read.get(path, extent))
+        self._newly_read: dict[str, list[int]] = {}
+
+    def due(self) -> list[Claim]:
+        """Preloaded claims first, then those that new turns touch, then by volatility, use and time since a check."""
+        notes, records = self._dream.notes, self._records
+        claims = list({(c.note, c.key): c for c in notes.claims() if not notes[c.note].generated}.values())
+        touched = self._touched(claims)
+        due = [claim for claim in claims if claim.key in touched or self._is_unsettled(claim)]
+        uses = self._dream.memory.index.uses() if due else {}
+
+        def rank(claim: Claim) -> tuple[bool, bool, bool, int, str]:
+            volatile = bool(literals(claim.text))
+            checked = (records.last(claim) or {}).get("at", "")
+            return claim.note != INDEX, claim.key not in touched, not volatile, -uses.get(claim.note, 0), checked
+
+        return sorted(due, key=rank)
+
+    def mark(self, left: Iterable[Claim]) -> list[Event]:
+        """What the next dream needs in order to carry on from here."""
+        waiting = sorted({claim.key for claim in left if self._records.last(claim)})
+        if not self._newly_read and set(waiting) == self._waiting:
+            return []
+        return [{"kind": "verified", "read": self._newly_read, "waiting": waiting}]
+
+    def _is_unsettled(self, claim: Claim) -> bool:
+        last = self._records.last(claim)
+        if not last or claim.key in self._waiting or (last.get("cited") and not claim.citations):
+            return True
+        before, now = last.get("judge", ""), self._dream.judge.name
+        better = before != now and _STRENGTH.get(now, 2) >= _STRENGTH.get(before, 2)
+        return better or self._records.is_restored(claim)
+
+    def _touched(self, claims: Sequence[Claim]) -> set[str]:
+        """The keys of the claims that some new passage is closest to."""
+        holders: dict[str, list[str]] = defaultdict(list)
+        sizes: dict[str, int] = {}
+        touched: set[str] = set()
+        for text, spoken in self._new_passages():
+            if not sizes:
+                for claim in claims:
+                    own = words(plain(claim.text))
+                    sizes[claim.key] = len(own)
+                    for term in {term for word in own for term in word} | bag(claim.title):
+                        holders[term].append(claim.key)
+            counts = Counter(key for term in bag(text) for key in holders.get(term, ()))
+            shares = ((count / (sizes[key] + 1), key) for key, count in counts.items())
+            least = 0.1 if spoken else 0.25
+            touched |= {key for share, key in heapq.nlargest(_TOUCHED_BY_A_PASSAGE, shares) if share >= least}
+        return touched
+
+    def _new_passages(self) -> Iterator[tuple[str, bool]]:
+        """Each new passage that counts, with what it answers, and whether the user said it."""
+        archive = self._dream.memory.transcripts
+        for session in archive.sessions():
+            size, line = self._read.get(session.path, (0, 0))
+            if session.size == size:
+                continue
+            asked, last = "", line
+            for turn in archive.stream(session.path):
+                last = max(last, turn.line)
+                if turn.line > line and turn.counts:
+                    context = asked if turn.role == "user" else turn.request[:300]
+                    yield from ((f"{context} {text}", turn.role == "user") for _, text in pieces(turn.text))
+                if turn.role in ("assistant", "call"):
+                    asked = turn.text[-400:]
+            self._newly_read[session.path] = [session.size, last]

@@ -1,0 +1,173 @@
+"""Have a judge decide claims, and hold each finding to the rules of evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from dreaming import guards
+from dreaming.evidence import corrections
+from dreaming.evidence.gather import Inquiry, gather
+from dreaming.judges.base import Case, Finding, Judge
+from dreaming.language.sentences import assertions
+from memdir.errors import BadInput
+from memdir.notes.dates import claim_date, note_project
+from memdir.types import Claim, Evidence, Session
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.notes.note import Note
+
+_BATCH = 100
+_SAME_SITTING = timedelta(hours=1)
+"""How long after a session's last turn its own note may be dated and still have been written in it."""
+
+
+@dataclass(frozen=True)
+class VerifySettings:
+    """The `[verify]` table of `memctl.toml`."""
+
+    confidence: float = 0.75
+    """A contradiction that the judge is less sure of is proposed, not written."""
+    max_claims: int = 5000
+    """How many claims one dream checks. The rest wait for the next."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.confidence <= 1 or self.max_claims < 1:
+            raise BadInput("memctl.toml: [verify] needs a confidence from 0 to 1, and max_claims of 1 or more")
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    claim: Claim
+    finding: Finding
+    doubt: str = ""
+    """Why a contradiction needs a person's word before the note is changed."""
+    overturns: bool = True
+    """False for a contradiction by evidence that is older than the claim."""
+
+    @property
+    def standing(self) -> Finding:
+        """The finding as it is reported and recorded."""
+        return self.finding if self.overturns else Finding("unverified", evidence=self.finding.evidence)
+
+
+class Examiner:
+    def __init__(self, memory: Memory, judge: Judge) -> None:
+        self._memory, self._judge = memory, judge
+        self.settings = memory.settings.shared("verify", VerifySettings)
+
+    def inquiry(self, note: Note, claim: Claim) -> Inquiry:
+        origin = tuple(session.path for session in self._memory.transcripts.by_id(note.origin)) if note.origin else ()
+        return Inquiry(claim, claim_date(self._memory, claim), note_project(self._memory, note), origin)
+
+    def examine(self, inquiries: Sequence[Inquiry]) -> list[Ruling | None]:
+        """A ruling for each claim, or None where the judge gave no answer."""
+        cases = gather(self._memory, inquiries)
+        asked = [case for case in cases if case.excerpts]
+        answers = iter(self._judge.verify(asked) if asked else ())
+        findings = [next(answers) if case.excerpts else Finding("unverified") for case in cases]
+        return [
+            finding and self._rule(inquiry, case, finding)
+            for inquiry, case, finding in zip(inquiries, cases, findings, strict=True)
+        ]
+
+    def _rule(self, inquiry: Inquiry, case: Case, finding: Finding) -> Ruling:
+        claim = inquiry.claim
+        evidence = tuple(item for item in finding.evidence if self._admissible(inquiry, item))
+        if finding.verdict == "unverified" or not evidence:
+            return Ruling(claim, Finding("unverified"))
+        finding = replace(finding, evidence=evidence)
+        if finding.verdict == "supported":
+            return Ruling(claim, replace(finding, correction=None))
+        from_user = evidence[0].role == "user"
+        if self._was_overtaken(claim, evidence[0]) or (corrections.is_a_wish(claim) and not from_user):
+            return Ruling(claim, Finding("unverified"))
+        sources = list(self._sources(case, evidence))
+        fault = finding.correction and corrections.fault(claim, finding.correction, sources, from_user=from_user)
+        if fault:
+            finding = replace(finding, correction=None)
+        if self._predates(inquiry, evidence[0]):
+            return Ruling(claim, finding, "The evidence is older than the claim.", overturns=False)
+        return Ruling(
+            claim, finding, f"The judge's wording was refused: {fault}." if fault else self._doubt(inquiry, finding)
+        )
+
+    def _doubt(self, inquiry: Inquiry, finding: Finding) -> str:
+        if not inquiry.project and len(self._projects) > 1:
+            return "The note names no project, and this memory serves several."
+        if finding.confidence < self.settings.confidence:
+            return f"The judge is only {finding.confidence:.0%} sure."
+        if not finding.correction and len(assertions(inquiry.claim.text)) > 1:
+            return "The claim states several things, and the others may be true."
+        return ""
+
+    def _admissible(self, inquiry: Inquiry, evidence: Evidence) -> bool:
+        """A judge that searches for itself may bring back anything."""
+        session = self._sessions.get(evidence.path)
+        if not session or not guards.stands(self._memory, evidence):
+            return False
+        ours, theirs = (self._memory.settings.project(name).casefold() for name in (inquiry.project, session.project))
+        return ours in ("", "*") or theirs in ("", "*") or f"/{theirs}".endswith(f"/{ours}")
+
+    def _was_overtaken(self, claim: Claim, evidence: Evidence) -> bool:
+        """Whether the claim cites this very line, or a later one: then it was written knowing of it."""
+        turns = [
+            turn
+            for item in claim.citations
+            if item.path in self._sessions
+            for turn in self._memory.transcripts.at(item.ref)
+        ]
+        return any(
+            turn.line >= evidence.line if turn.path == evidence.path else _is_later(turn.time, evidence.time)
+            for turn in turns
+        )
+
+    def _predates(self, inquiry: Inquiry, evidence: Evidence) -> bool:
+        """Whether the evidence's session was over before the claim was written."""
+        if inquiry.written is None:
+            return False
+        times = (turn.time for turn in reversed(self._memory.transcripts.turns(evidence.path)))
+        ended = next(filter(None, times), None)
+        return ended is None or ended + _SAME_SITTING * (evidence.path in inquiry.origin) < inquiry.written
+
+    def _sources(self, case: Case, evidence: Sequence[Evidence]) -> Iterator[str]:
+        """Where a correction's values may come from: the cited turns, what they answer, and what then worked."""
+        for item in evidence:
+            yield from (f"{turn.request}\n{turn.text}" for turn in self._memory.transcripts.at(item.ref) if turn.counts)
+            for excerpt in (excerpt for excerpt in case.excerpts if excerpt.turn.ref == item.ref):
+                yield from (turn.request for turn in excerpt.after if turn.role == "result" and not turn.failed)
+                if item.role == "user" and len(excerpt.turn.text) <= 120:
+                    yield from (turn.text for turn in excerpt.before[-1:] if turn.role == "assistant")
+
+    @cached_property
+    def _sessions(self) -> dict[str, Session]:
+        return {session.path: session for session in self._memory.transcripts.sessions()}
+
+    @cached_property
+    def _projects(self) -> set[str]:
+        return {self._memory.settings.project(name) for name in {s.project for s in self._sessions.values()} if name}
+
+
+def batches(claims: Sequence[Claim]) -> Iterator[list[Claim]]:
+    """Runs of claims to examine at once. A note's claims stay together, as each tells what a turn is not about."""
+    batch: list[Claim] = []
+    for _, own in groupby(claims, key=lambda claim: claim.note):
+        for claim in own:
+            batch.append(claim)
+            if len(batch) >= 2 * _BATCH:
+                yield batch
+                batch = []
+        if len(batch) >= _BATCH:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _is_later(one: datetime | None, other: datetime | None) -> bool:
+    return bool(one and other and one > other)

@@ -1,0 +1,159 @@
+"""Find the turns that may bear on a claim, and the turns needed to read them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from dreaming.judges.base import Case, Excerpt
+from dreaming.language.overlap import bag, shared, words
+from dreaming.language.sentences import plain
+from memdir.text import squeeze
+from memdir.types import Claim, Role, Turn
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.search.index import Passage
+
+MOST_EXCERPTS = 24
+_SEARCHES: tuple[tuple[tuple[Role, ...], int], ...] = (
+    (("user",), 8),
+    (("result", "document"), 10),
+    (("assistant", "call"), 6),
+)
+_NEAR, _FAR = 5, 60
+"""How many turns away context is taken from: any turn, and the user's."""
+_SHORT_TURN = 800
+_DELEGATING = re.compile(r"(?i)task|agent|taskoutput|todowrite|exitplanmode|(?:spawn|wait|close)_agent|update_plan")
+"""Tools whose result is a model's prose."""
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Inquiry:
+    """A claim to be checked. It need not stand in a note yet."""
+
+    claim: Claim
+    written: datetime | None = None
+    project: str = ""
+    """Empty if it has none, `*` if it holds for all."""
+    origin: tuple[str, ...] = ()
+    """The transcripts of the session that its note came from."""
+
+
+def gather(memory: Memory, inquiries: Sequence[Inquiry]) -> list[Case]:
+    """Build a case for each claim. Each transcript is read once for all of them."""
+    hits: dict[str, list[tuple[int, float, Passage]]] = defaultdict(list)
+    for number, inquiry in enumerate(inquiries):
+        for rank, passage in _search(memory, inquiry):
+            hits[passage.path].append((number, rank, passage))
+    found: list[dict[tuple[str, int], tuple[float, Excerpt]]] = [{} for _ in inquiries]
+    for path, wanted in hits.items():
+        transcript = _Transcript(memory.transcripts.turns(path))
+        for number, rank, passage in sorted(wanted, key=lambda hit: (hit[2].role in ("assistant", "call"), hit[1])):
+            for distance, (at, text) in enumerate(transcript.follow(passage)):
+                if (path, at) not in found[number] and not transcript.echoes(at, text, inquiries[number].claim):
+                    found[number][path, at] = rank + 2 * distance, transcript.excerpt(at, text)
+    return [Case(inquiry.claim, inquiry.written, _best(own)) for inquiry, own in zip(inquiries, found, strict=True)]
+
+
+def _best(found: dict[tuple[str, int], tuple[float, Excerpt]]) -> tuple[Excerpt, ...]:
+    kept = sorted(found, key=lambda place: found[place][0])[:MOST_EXCERPTS]
+    kept.sort(key=lambda place: (found[place][1].turn.time or _LONG_AGO, place))
+    return tuple(found[place][1] for place in kept)
+
+
+def _search(memory: Memory, inquiry: Inquiry) -> Iterator[tuple[float, Passage]]:
+    """Passages that share enough words with the claim, each with its rank among those of its kind."""
+    claim = inquiry.claim
+    text = plain(claim.text)
+    query = f"{text} {claim.heading} {claim.title}" if len(words(text)) < 12 else text
+    wanted, needed = words(query), len(words(text)) / 6
+    project = None if inquiry.project in ("", "*") else inquiry.project
+    for roles, limit in _SEARCHES:
+        passages = memory.index.find(query, limit=limit, roles=roles, project=project)
+        lists = [passages]
+        if len(passages) == limit:  # the best matches may crowd out the claim's own session and the latest word
+            if inquiry.origin:
+                lists.append(memory.index.find(query, limit=limit // 2, roles=roles, paths=inquiry.origin))
+            since = inquiry.written
+            if since and any(passage.time and passage.time < since for passage in passages):
+                lists.append(memory.index.find(query, limit=limit // 2, roles=roles, project=project, since=since))
+        for ranked in lists:
+            for rank, passage in enumerate(ranked):
+                if shared(wanted, bag(passage.text)) >= needed:
+                    yield rank, passage
+
+
+class _Transcript:
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        self.turns = turns
+
+    def follow(self, hit: Passage) -> Iterator[tuple[int, str]]:
+        """The hit if it counts, then what answers it. The agent's words only lead to the reply or the result."""
+        if hit.turn >= len(self.turns):
+            return
+        turn = self.turns[hit.turn]
+        if self._counts(turn):
+            yield hit.turn, hit.text
+        later = range(hit.turn + 1, min(len(self.turns), hit.turn + _FAR))
+        near = [at for at in later[: _NEAR + 3] if self._counts(self.turns[at])]
+        results = [at for at in near if self.turns[at].role == "result"]
+        if turn.role == "call":
+            results = [at for at in results if self.turns[at].call_id == turn.call_id]
+        replies = [at for at in near if self.turns[at].role == "user"][:2]
+        if not replies and turn.role == "assistant":
+            replies = [at for at in later if self.turns[at].role == "user" and self.turns[at].counts][:1]
+        for at in [*results[:1], *replies] if turn.role == "call" else [*replies, *results[:1]]:
+            if len(self.turns[at].text) <= _SHORT_TURN:
+                yield at, self.turns[at].text
+
+    def excerpt(self, at: int, passage: str) -> Excerpt:
+        before = self._context(range(at - 1, max(-1, at - _FAR), -1))
+        after = self._context(range(at + 1, min(len(self.turns), at + _FAR)))
+        return Excerpt(self.turns[at], passage, tuple(reversed(before)), tuple(after))
+
+    def echoes(self, at: int, passage: str, claim: Claim) -> bool:
+        """Whether what a result says about the claim is prose that the agent itself wrote earlier."""
+        if self.turns[at].role != "result":
+            return False
+        wanted = words(plain(claim.text))
+        line = max(passage.split("\n"), key=lambda line: shared(wanted, bag(line)))
+        prose = re.search(r"(?:[^\W\d_]+,? ){4,}[^\W\d_]+", squeeze(line))
+        written, ends = self._written
+        return bool(prose) and 0 <= written.find(squeeze(line)[prose.start() if prose else 0 :][:80], 0, ends[at])
+
+    @cached_property
+    def _written(self) -> tuple[str, list[int]]:
+        """All that the agent wrote, and how much of it came before each turn."""
+        texts = [squeeze(turn.text) if turn.role in ("assistant", "call") else "" for turn in self.turns]
+        ends = [0]
+        for text in texts:
+            ends.append(ends[-1] + len(text))
+        return "".join(texts), ends
+
+    def _context(self, places: range) -> list[Turn]:
+        """The nearest turns, and beyond them the nearest that the user typed."""
+        turns: list[Turn] = []
+        users = 0
+        for at in places:
+            turn = self.turns[at]
+            if turn.role == "injected" or turn.own:
+                continue
+            if len(turns) < _NEAR or turn.role == "user":
+                turns.append(turn)
+                users += turn.role == "user"
+            if len(turns) >= _NEAR and users >= 2:
+                break
+        return turns
+
+    @staticmethod
+    def _counts(turn: Turn) -> bool:
+        return (
+            turn.counts and bool(turn.text.strip()) and not (turn.role == "result" and _DELEGATING.fullmatch(turn.name))
+        )

@@ -1,0 +1,83 @@
+"""A command that failed with a claim's value, and the one that then worked without it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from dreaming.judges.verdicts.reading import Reading
+from dreaming.language.overlap import bag
+from dreaming.language.values import Value, find
+from memdir.types import Turn
+
+_ABSENT = re.compile(
+    r"(?i)no ?such|not ?found|does(?: not|n't) exist|unknown|unrecogni[sz]ed|no rule to|missing script|invalid"
+    r"|(?:cannot|can't|could not|couldn't|unable to) (?:find|open|locate|access)|no (?:module|task|target|recipe)"
+    r"|deprecated|removed|renamed|moved|no longer|not (?:a valid|supported|recogni[sz]ed)|unsupported|\b(?:404|410)\b"
+)
+_PASSING = re.compile(
+    r"(?i)timed? ?out|unavailable|temporar|try again|rate.?limit|too many|\b(?:429|50\d|40[13])\b|resolve|translate"
+    r"|unreachable|reset by|refused|denied|expired|no space|in use|locked|command not found"
+)
+_TOKEN = re.compile(r"[^\s'\"=,;|&()]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """The same thing tried another way, with success."""
+
+    result: Turn
+    new: str
+    """What stood in the place of the claim's value."""
+    likeness: float
+
+
+def failed(turn: Turn) -> bool:
+    return turn.failed or (len(turn.text) < 200 and bool(_ABSENT.search(turn.text)))
+
+
+def absent(turn: Turn) -> bool:
+    """Whether an error says that something is not there."""
+    return bool(_ABSENT.search(turn.text[:600]))
+
+
+def passing(turn: Turn) -> bool:
+    """Whether an error may go away by itself, or is the fault of this one machine."""
+    return bool(_PASSING.search(turn.text[:600]))
+
+
+@lru_cache(maxsize=1024)
+def retry(reading: Reading, old: Value) -> Retry | None:
+    """If this result, or the one that the user answers, failed with `old`: what worked in its place."""
+    results = [turn for turn in (*reading.excerpt.before[-2:], reading.turn) if turn.role == "result"]
+    if not results or not failed(results[-1]) or not find(results[-1].request[:400], old):
+        return None
+    tried = results[-1].request[:400]
+    retries = [
+        Retry(turn, new, len(bag(tried) & bag(turn.request)) / len(bag(tried) - bag(old.text) | {""}))
+        for turn in reading.excerpt.after
+        if turn.role == "result" and not failed(turn) and len(turn.request) < 400 and not find(turn.request, old)
+        if (new := _replacement(tried, turn.request, old))
+    ]
+    return max(reversed(retries), key=lambda found: found.likeness, default=None)
+
+
+def _replacement(tried: str, worked: str, old: Value) -> str:
+    before, after = _TOKEN.findall(tried), _TOKEN.findall(worked)
+    holder = next((token for token in before if find(token, old)), "")
+    if old.kind == "command":
+        return worked if len(worked) < 2 * len(old.text) + 20 and before[0] == after[0] and "help" not in worked else ""
+    if not holder or not after:
+        return ""
+    start, end = find(holder, old)[0]
+    head, tail = holder[:start], holder[end:]
+    fresh = [token for token in after if token not in before]
+    if len(tail) > 1:
+        for token in fresh:
+            if token.endswith(tail) and token != tail:
+                return token.removesuffix(tail).removeprefix(head) + "/" * old.text.endswith("/")
+    if len(before) == len(after) and (token := after[before.index(holder)]) in fresh and len(fresh) <= 2:
+        return token.removeprefix(head) if not tail else ""
+    name = holder.rpartition("/")[2]
+    return next((token.removeprefix(head) for token in fresh if "/" in holder and token.endswith(f"/{name}")), "")

@@ -1,0 +1,51 @@
+"""Restate a claim that no single value mends: narrow it, or turn it round."""
+
+from __future__ import annotations
+
+import re
+
+from dreaming.judges.verdicts.reading import Reading
+from dreaming.language.cues import cues, spelled_out
+from dreaming.language.grammar import main_verb, negated
+from dreaming.language.overlap import bag, cover
+from dreaming.language.sentences import clauses
+
+_EXCEPTION = re.compile(r"(?i)\b(except|apart from|other than|unless)\b((?: [^\s,;!?]+){1,10}?)(?=[,;!?]|\.?$|\. )")
+_CHATTER = re.compile(r"(?i)^(?:(?:oh|ah|hm+|no+|nope|nah|ok|so|and|but|well|actually|btw|fyi)\b\W*)+")
+_POINTS_AWAY = re.compile(r"(?i)\b(?:i|me|my|you|your|we|us|that|this|those|these|there|here|one|ones)\b")
+
+
+def narrowed(reading: Reading) -> str | None:
+    """A rule with the exception that the user makes to it."""
+    claim, part = reading.target.claim, reading.part
+    exception = _EXCEPTION.search(reading.said) if reading.spoken and claim.kind != "row" else None
+    if not exception or _EXCEPTION.search(claim.text) or _POINTS_AWAY.search(exception[2]):
+        return None
+    if not bag(exception[2]) - bag(claim.text) or reading.cues & {"question", "hypothetical", "plan", "passing"}:
+        return None
+    end = part.start + len(part.text.rstrip("."))
+    return f"{claim.text[:end]}, {exception[1].lower()}{exception[2]}{claim.text[end:]}"
+
+
+def turned_round(reading: Reading) -> str | None:
+    """The claim denied, and then what the user says holds instead, if one clause of theirs says so plainly."""
+    claim, part = reading.target.claim, reading.part
+    if not reading.spoken or claim.kind == "row" or part.end < len(claim.text):
+        return None
+    denial = negated(part.text.rstrip("."), changed="change" in cues(reading.said))
+    if not denial:
+        return None
+    instead = _instead(reading)
+    if not instead and any(value.exact and value.start > part.subject_end for value in part.values):
+        return None  # that some number or path is wrong is not worth a line
+    return claim.text[: part.start] + denial + (f": {instead}" if instead else "") + "." * claim.text.endswith(".")
+
+
+def _instead(reading: Reading) -> str:
+    options = []
+    for clause in (piece for sentence in re.split(r"[.!] ", reading.said) for piece in clauses(sentence)):
+        text = re.sub(r"\bits\b", "it's", spelled_out(_CHATTER.sub("", clause))).rstrip(".!")
+        statement = (main_verb(text) or text.startswith("it's ")) and 3 <= len(text.split()) <= 12
+        if statement and not _POINTS_AWAY.search(text) and cues(text) <= {"change", "universal"}:
+            options.append(text[0].lower() + text[1:] if text[1:2].islower() else text)
+    return max(options, key=lambda text: cover(reading.part.words, bag(text)) + len(bag(text)) / 20, default="")

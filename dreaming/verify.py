@@ -1,0 +1,139 @@
+"""The verify pass: record the support for true claims, correct or strike wrong ones, and leave the rest alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dreaming.evidence import lapsing
+from dreaming.evidence.agenda import Agenda
+from dreaming.evidence.examine import Examiner, Ruling, batches
+from dreaming.evidence.records import Records
+from dreaming.judges.base import Finding
+from dreaming.state import Dream
+from memdir.notes import editing
+from memdir.notes.note import INDEX
+from memdir.notes.revising import revise
+from memdir.types import Change, Claim, Edit, Event, digest
+
+_SOURCES = {"user": "The user's words", "result": "A tool's result", "document": "A document"}
+
+
+def run(dream: Dream) -> Iterator[Change]:
+    yield from lapsing.expired(dream)
+    records, examiner = Records(dream.memory), Examiner(dream.memory, dream.judge)
+    agenda = Agenda(dream, records)
+    due = agenda.due()
+    left = dict.fromkeys(due)
+    chosen = due[: examiner.settings.max_claims]
+    first = {claim.note: at for at, claim in reversed(list(enumerate(chosen)))}
+    try:
+        for batch in batches(sorted(chosen, key=lambda claim: first[claim.note])):
+            if dream.budget.out_of_time():
+                break
+            inquiries = [examiner.inquiry(dream.notes[claim.note], _as_judged(records, claim)) for claim in batch]
+            for claim, ruling in zip(batch, examiner.examine(inquiries), strict=True):
+                if ruling:
+                    del left[claim]
+                    yield from _settle(dream, records, ruling)
+            dream.progress.step("Checking claims", len(due) - len(left), len(chosen))
+        yield from lapsing.passing(dream, chosen)
+    finally:
+        dream.events += agenda.mark(left)
+        dream.skipped["claims left for the next dream"] += len(left)
+        dream.unfinished |= bool(left)
+
+
+def _as_judged(records: Records, claim: Claim) -> Claim:
+    """Retired words that were put back may still carry the footnote of their correction, which is not theirs."""
+    return replace(claim, citations=()) if records.is_restored(claim) else claim
+
+
+def _settle(dream: Dream, records: Records, ruling: Ruling) -> Iterator[Change]:
+    claim = dream.notes[ruling.claim.note].find(ruling.claim)
+    if claim is None:
+        return
+    dream.counts["claims checked"] += 1
+    for stale in records.stale_citations(claim):
+        dream.counts["stale citations"] += 1
+        dream.progress.warn(f"{claim.ref} quotes words that are not in {stale.ref}.")
+    ruling = _with_old_verdict(records, replace(ruling, claim=claim))
+    cited = claim.citations
+    if ruling.finding.verdict == "contradicted":
+        yield _retirement(dream, records, ruling)
+    elif change := _citation_restored(dream, records, ruling):
+        cited = change.evidence
+        yield change
+    dream.counts[f"claims {ruling.standing.verdict}"] += 1
+    _record(dream, records, claim, records.event(claim, ruling.standing, dream.judge.name, cited))
+
+
+def _record(dream: Dream, records: Records, claim: Claim, event: Event) -> None:
+    last = {name: value for name, value in (records.last(claim) or {}).items() if name != "at"}
+    if event != last:
+        dream.events.append(event)
+
+
+def _with_old_verdict(records: Records, ruling: Ruling) -> Ruling:
+    """When retired words are back, the old verdict stands unless newer evidence supports them. Twice back is a quarrel."""
+    earlier = records.retirements(ruling.claim)
+    evidence = records.quotes(earlier[-1].get("evidence", ())) if records.is_restored(ruling.claim) else ()
+    if not evidence:
+        return ruling
+    finding, decided = ruling.finding, evidence[0].time
+    if finding.verdict == "supported" and any(
+        decided and item.time and item.time > decided for item in finding.evidence
+    ):
+        return ruling
+    if finding.verdict != "contradicted":
+        finding = Finding("contradicted", 1.0, evidence)
+    doubt = "These words were retired twice, and someone has put them back again." if len(earlier) > 1 else ""
+    return Ruling(ruling.claim, finding, doubt)
+
+
+def _retirement(dream: Dream, records: Records, ruling: Ruling) -> Change:
+    claim, finding = ruling.claim, ruling.finding
+    evidence = finding.evidence[:2]
+    events = [{"kind": "retired", "key": claim.key, "note": claim.note, "evidence": records.pointers(evidence)}]
+    if finding.correction:
+        corrected = replace(claim, text=finding.correction)
+        footnotes = evidence if claim.note != INDEX else ()
+        events.append(records.event(corrected, replace(finding, verdict="supported"), dream.judge.name, footnotes))
+    verb = "correct" if finding.correction else "dispute"
+    return Change(
+        verb,
+        f"{verb.capitalize()} a claim in {claim.note}",
+        f"{_SOURCES[evidence[0].role]} at {evidence[0].ref} went against {claim.ref}.",
+        edits=revise(dream.notes, claim, finding.correction, evidence),
+        evidence=evidence,
+        events=tuple(events),
+        about=claim.key,
+        retires=(claim.key,),
+        doubt=ruling.doubt,
+    )
+
+
+def _citation_restored(dream: Dream, records: Records, ruling: Ruling) -> Change | None:
+    """Give a footnote that was dropped back to its claim, or to the new wording that the same line supports."""
+    claim, note = ruling.claim, dream.notes[ruling.claim.note]
+    if claim.citations or claim.note == INDEX:
+        return None
+    pointers = (records.last(claim) or {}).get("cited")
+    if not pointers and ruling.finding.verdict == "supported":
+        free = {item.ref for item in ruling.finding.evidence} - {
+            i.ref for other in note.claims for i in other.citations
+        }
+        pointers = [
+            at for at in records.footnotes(note.path) if any((r.path, r.line) == (at["path"], at["line"]) for r in free)
+        ][:1]
+    evidence = records.quotes(pointers or ())
+    if not evidence:
+        return None
+    return Change(
+        "cite",
+        f"Restore a citation in {claim.note}",
+        f"An edit dropped the footnote of {claim.ref}.",
+        edits=(Edit(note.path, note.text, editing.cite(note, claim, evidence)),),
+        evidence=evidence,
+        about=digest("cite", claim.key),
+    )
