@@ -22,7 +22,7 @@ def objection(memory: Memory, change: Change) -> str | None:
     """Say why a change must not be made, if there is a reason."""
     if change.appends or not all(_may_write(edit) for edit in change.edits):
         return "it would write outside the notes and the generated pages"
-    if change.action in NEEDS_EVIDENCE and not change.evidence:
+    if change.action in NEEDS_EVIDENCE and not (change.evidence or change.doubt):
         return "it cites no evidence"
     held = {
         citations.label(item) for edit in change.edits for item in citations.definitions(edit.before or "").values()

@@ -12,6 +12,7 @@ from memdir.progress import SILENT, Progress
 if TYPE_CHECKING:
     from memdir.models.embedded import EmbeddedModels
     from memdir.notes.notebook import Notebook
+    from memdir.search.ask import Answer
     from memdir.search.context import Context
     from memdir.search.index import Index
     from memdir.search.ranking import Hit
@@ -66,6 +67,12 @@ class Memory:
         from memdir.search.context import context
 
         return context(self, query, budget=budget, **options)
+
+    def ask(self, question: str, **options: Any) -> Answer:
+        """Answer from the memory, with citations that code has checked."""
+        from memdir.search.ask import ask
+
+        return ask(self, question, **options)
 
     def notes(self) -> Notebook:
         """The notes and `MEMORY.md` as they are now."""

@@ -121,7 +121,7 @@ class Note:
 
     @property
     def is_index(self) -> bool:
-        return self.path == INDEX or self.type == "index"
+        return self.path.rpartition("/")[2] == INDEX or self.type == "index"
 
     @cached_property
     def blocks(self) -> list[Block]:
