@@ -1,0 +1,59 @@
+"""The words by which a failure can be known again, and what kind of failure it is."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from dreaming.language.cues import cues
+from dreaming.language.sentences import sentences
+from memdir.text import squeeze
+
+Kind = Literal["passing", "missing", "usage", "work", "other"]
+
+_KINDS: dict[Kind, re.Pattern[str]] = {
+    "passing": re.compile(
+        r"(?i)\b(?:429|50[0234])\b|temporar|try again|rate.?limit|connection reset|already in use|EADDRINUSE"
+        r"|interrupted|rejected by (?:the )?user|user (?:doesn't|denied|rejected)|permission to use"
+    ),
+    "missing": re.compile(r"(?i)(?:command|: ) ?not found|no module named|is not recognized as|not installed"),
+    "usage": re.compile(r"(?i)usage:|(?:unknown|unrecognized|invalid|unexpected) (?:\w+ )?(?:flag|option|arg|command)"),
+    "work": re.compile(
+        r"(?i)(?:Assertion|Syntax|Indentation|Name|Type|Attribute|Key|Index|Value)Error|\b[1-9]\d* (?:failed|failing"
+        r"|failures?|exceptions|issues|problems)\b|^(?:--- )?FAIL\b|^\S+:\d+:\d+: |error TS\d|error\[E\d",
+        re.M,
+    ),
+}
+_TELLING = re.compile(
+    r"(?i)error|fatal|exception|fail|denied|refused|not found|no such|no module|cannot|can't|could not|unable|invalid"
+    r"|unsupported|missing|killed|crash|out of|timed out"
+)
+_NOISE = re.compile(r"(?i)^\W*(?:exit (?:code|status)|process exited|traceback|wall time|chunk id|output:|</?\w+>|at )")
+_PREFIX = re.compile(r"(?i)^(?:(?:\S*/\S+|bash|sh|zsh|line \d+|\d+|(?:\w+ )?err(?:or)?!?|fatal|e):? (?=\S))+")
+_LONGEST = 90
+
+
+@dataclass(frozen=True, slots=True)
+class Error:
+    words: str
+    """They stand in the output exactly, but for white space."""
+    kind: Kind
+
+
+def read_error(output: str) -> Error | None:
+    """None if the output has no short statement that could be quoted in a rule."""
+    tail = output[-4000:]
+    lines = [squeeze(line) for line in tail.split("\n") if re.search(r"[^\W\d]{2}", line) and not _NOISE.match(line)]
+    telling = [line for line in lines if _TELLING.search(line)] or lines
+    if not telling:
+        return None
+    # Of several, the one that says most; a traceback ends with it.
+    line = max(reversed(telling[-3:]), key=lambda line: min(len(line.split()), 4))
+    words = max(re.split(r"`|\w+://\S+", "".join(sentences(_PREFIX.sub("", line))[:1])), key=len)
+    if len(words) > _LONGEST:
+        words = words[: max(words.rfind(" ", 0, _LONGEST), _LONGEST // 2)]
+    words = words.strip(" .:,")
+    if len(words) < 4 or {"order", "universal"} <= cues(words):
+        return None
+    return Error(words, next((kind for kind, pattern in _KINDS.items() if pattern.search(tail[-1000:])), "other"))

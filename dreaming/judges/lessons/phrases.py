@@ -1,0 +1,83 @@
+"""The few words that a lesson needs around what was said or run, in the user's language."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+
+class Phrases(NamedTuple):
+    telltale: str
+    """Words or letters that give the language away."""
+    user: str
+    trouble: str
+    add: str
+    instead: str
+    first: str
+
+
+_LANGUAGES = [
+    Phrases(
+        r"\b(?:the|and|is|to|it|you|for|this|that|of|with|i|my|we)\b",
+        "From the user: {}",
+        "If {} fails with {}, ",
+        "add {}.",
+        "use {} instead.",
+        "run {} first.",
+    ),
+    Phrases(
+        r"\b(?:der|die|das|und|nicht|ist|ich|bitte|mit|für|wir|den|ein\w*)\b",
+        "Vom Nutzer: {}",
+        "Wenn {} mit {} fehlschlägt, ",
+        "{} ergänzen.",
+        "stattdessen {} verwenden.",
+        "zuerst {} ausführen.",
+    ),
+    Phrases(
+        r"\b(?:el|los|las|y|que|por|con|una|del|en|es)\b|[ñ¿]",
+        "Del usuario: {}",
+        "Si {} falla con {}, ",
+        "añade {}.",
+        "usa {} en su lugar.",
+        "ejecuta antes {}.",
+    ),
+    Phrases(
+        r"\b(?:le|les|et|est|pas|pour|une|des|je|dans|du|ça)\b",
+        "De l'utilisateur : {}",
+        "Si {} échoue avec {}, ",
+        "ajouter {}.",
+        "utiliser plutôt {}.",
+        "lancer d'abord {}.",
+    ),
+    Phrases(
+        r"\b(?:não|uma|com|os|pra|você|em|é|da)\b|[ãõ]",
+        "Do usuário: {}",
+        "Se {} falhar com {}, ",
+        "adicione {}.",
+        "use {}.",
+        "rode antes {}.",
+    ),
+    Phrases(
+        r"[а-яё]{2,}",
+        "От пользователя: {}",
+        "Если {} падает с ошибкой {}, ",
+        "добавь {}.",
+        "используй {}.",
+        "сначала выполни {}.",
+    ),
+    Phrases(r"[\u4e00-\u9fff]{2}", "用户说：{}", "如果 {} 报错 {}，", "加上 {}。", "改用 {}。", "先运行 {}。"),
+    Phrases(
+        r"[\u3041-\u30ff]",
+        "ユーザーより：{}",
+        "{} が {} で失敗したら、",
+        "{} を付ける。",
+        "代わりに {} を使う。",
+        "先に {} を実行する。",
+    ),
+]
+
+
+def phrases_for(text: str) -> Phrases:
+    """The phrases of the language that `text` is in. English if it is none of those above."""
+    sample = text[:2000].lower()
+    return max(_LANGUAGES, key=lambda language: len(re.findall(language.telltale, sample)))

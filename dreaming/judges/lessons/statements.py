@@ -1,0 +1,131 @@
+"""Lessons in the user's own words: preferences, decisions and stable facts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from dreaming.judges.base import Lesson
+from dreaming.judges.lessons.features import Rating, rate, reach
+from dreaming.judges.lessons.wording import needs_antecedent, stand_alone
+from dreaming.language.cues import cues
+from dreaming.language.replies import chosen
+from dreaming.language.sentences import own_words, sentences
+from dreaming.learning.policy import DOUBTFUL
+from dreaming.merging.neighbours import content
+from memdir.text import squeeze
+from memdir.types import Evidence, Turn
+
+if TYPE_CHECKING:
+    from memdir.models.embedded import EmbeddedModels
+
+_QUOTED = re.compile(r'"[^"]{25,}"|“[^”]{25,}”|«[^»]{25,}»|„[^“]{25,}“|「[^」]{10,}」|(?<!\w)\'[^\']{25,}\'(?!\w)')
+_INTRODUCTION = re.compile(r"[^:：]{3,120}(?::(?=\s|$)|：)")
+_HANDED_OVER = re.compile(r"(?i)\b(?:this|these|following|below|here'?s?|from|translate|summari[sz]e|proofread)\b")
+_NEW_TOPIC = re.compile(
+    r"(?i)\W*(?:(?:and|ok|okay|so),? )?(?:anyway|also|now|next|meanwhile|btw|then|go ahead|thanks)\b"
+)
+_EXPLICIT = {"keep", "onward"}
+_FOR_LATER = {"keep", "onward", "rule"}
+_BRIEFING = 900
+"""A longer turn is a task's specification or a template. Only what it asks to be remembered is read."""
+_LONGEST = 320
+_BELONGS = 0.2
+"""A neighbouring sentence with this chance of lasting is kept with a lesson."""
+
+
+def stated_lessons(turns: Sequence[Turn], start: int, models: EmbeddedModels | None) -> Iterator[Lesson]:
+    spoken = {
+        at: said(turn.text) for at, turn in enumerate(turns) if at >= start and turn.role == "user" and turn.counts
+    }
+    ratings = iter(rate([_QUOTED.sub('"…"', text) for texts in spoken.values() for text in texts], models))
+    places = list(spoken)
+    for number, at in enumerate(places):
+        texts, rated = spoken[at], [next(ratings) for _ in spoken[at]]
+        afterwards = [text for later in places[number + 1 : number + 2] for text in spoken[later]]
+        used: set[int] = set()
+        for core in sorted(range(len(texts)), key=lambda index: -rated[index].lasting):
+            confidence = _confidence(texts, core, rated[core], reacts=at > 0 and turns[at - 1].role != "user")
+            if core in used or confidence < DOUBTFUL or _taken_back([*texts[core + 1 :], *afterwards]):
+                continue
+            span = [index for index in _span(texts, rated, core) if index not in used]
+            used.update(span)
+            if text := stand_alone([texts[index] for index in span], turns[max(0, at - 6) : at]):
+                quote = squeeze(" ".join(texts[index] for index in span))
+                quote = quote if quote in squeeze(turns[at].text) else squeeze(texts[core])
+                evidence = Evidence(turns[at].path, turns[at].line, "user", quote, turns[at].time)
+                yield Lesson(text, rated[core].kind, (evidence,), confidence)
+        if not used and at > 0 and turns[at - 1].role == "assistant":
+            yield from _agreed(turns[at], turns[at - 1])
+
+
+def said(text: str) -> list[str]:
+    """The sentences of a turn that are the user's own, and not text that they hand over or quote."""
+    words = own_words(text[: 20 * _BRIEFING])
+    masked = _QUOTED.sub(lambda quote: "x" * (len(quote[0]) - 1) + '"', words)
+    found, at = [], 0
+    for piece in sentences(masked):
+        at = masked.index(piece, at)
+        if (opening := _INTRODUCTION.match(piece)) and _hands_over(opening[0]):
+            break
+        found.append(re.sub(r"^(?:[-*•]|\d+[.)])\s+", "", words[at : at + len(piece)]))
+        at += len(piece)
+    found = [sentence for sentence in found if len(sentence) <= _LONGEST]
+    return found if len(words) <= _BRIEFING else [sentence for sentence in found if reach(sentence) & _EXPLICIT]
+
+
+def _hands_over(opening: str) -> bool:
+    if reach(opening) & (_FOR_LATER | {"always", "decided"}):
+        return False
+    return bool(cues(opening) & {"order", "reported"} or _HANDED_OVER.search(opening))
+
+
+def _confidence(texts: list[str], core: int, rating: Rating, *, reacts: bool) -> float:
+    beside = texts[max(0, core - 1) : core] + texts[core + 1 : core + 2]
+    limits = [text for text in beside if len(text.split()) <= 6 and "negation" not in cues(text)]
+    if any("brief" in reach(text) for text in limits) and not reach(texts[core]) & _FOR_LATER:
+        return 0.0
+    repeatable = reacts and rating.steering + rating.lasting >= 0.5 and "brief" not in reach(texts[core])
+    return max(rating.lasting, DOUBTFUL if repeatable else 0.0)
+
+
+def _taken_back(later: list[str]) -> bool:
+    """Whether the next words withdraw what was said. An apology alone does not."""
+    bare = [re.sub(r"(?i)\b(?:sorry|leave it)\b(?!,? no\b)", "", text) for text in later[:4]]
+    return any("retraction" in cues(text) for text in bare)
+
+
+def _span(texts: list[str], rated: list[Rating], core: int) -> range:
+    """The sentence with its neighbours that give its subject, its reason or what to do instead."""
+
+    def lasts(index: int) -> bool:
+        passing = "question" in cues(texts[index]) or "brief" in reach(texts[index])
+        return not passing and len(content(texts[index])) > 1
+
+    def related(index: int) -> bool:
+        return bool(content(texts[index]) & content(texts[core]))
+
+    first = last = core
+    if core > 0 and len(content(texts[core - 1])) > 0 and not _NEW_TOPIC.match(texts[core]):
+        leans = needs_antecedent(texts[core]) and "brief" not in reach(texts[core - 1])
+        first -= leans or (lasts(core - 1) and rated[core - 1].lasting >= (_BELONGS if related(core - 1) else 0.4))
+    while last + 1 < len(texts) and last < core + 2 and lasts(last + 1) and not _NEW_TOPIC.match(texts[last + 1]):
+        following = texts[last + 1]
+        instead = last == core and "negation" in cues(texts[core]) and "order" in cues(following)
+        goes_on = "order" not in cues(following) and (needs_antecedent(following) or related(last + 1))
+        if not (instead or goes_on or rated[last + 1].lasting >= _BELONGS):
+            break
+        if len(" ".join(texts[first : last + 2])) > _LONGEST:
+            break
+        last += 1
+    return range(first, last + 1)
+
+
+def _agreed(reply: Turn, asked: Turn) -> Iterator[Lesson]:
+    """A bare yes to the agent's question whether something should hold from now on."""
+    offer = chosen(reply.text, asked.text)
+    if offer and reach(offer) & {"onward", "always"} and not reach(reply.text) & {"brief"}:
+        rule = re.sub(r"(?i)^.*?\b(?:should i|shall i|want me to|like me to)\s+", "", offer)
+        if rule != offer and (text := stand_alone([rule], [asked])):
+            yield Lesson(text, "preference", (Evidence(reply.path, reply.line, "user", reply.text, reply.time),), 0.8)

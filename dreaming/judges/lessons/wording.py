@@ -1,0 +1,111 @@
+"""Turn what a user typed into a line that reads on its own. Their words are trimmed and pointed, never rephrased."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from dreaming.judges.lessons.features import reach
+from dreaming.judges.lessons.phrases import phrases_for
+from dreaming.language.cues import cues, spelled_out
+from dreaming.language.grammar import FUNCTION_WORDS
+from dreaming.language.sentences import clauses, sentences
+from dreaming.language.values import values
+from dreaming.merging.neighbours import content
+from memdir.text import squeeze
+from memdir.types import Turn
+
+_OPENERS = re.compile(
+    r"(?i)^(?:(?:oh|ah|ok|okay|yeah|yep|yes|hm+|ugh|lol|so|and|but|also|btw|fyi|please|pls|actually|anyway|well"
+    r"|by the way|heads up|just so you know|for the record|for (?:future reference|context|the future|next time)"
+    r"|(?:remember|note|keep in mind)(?: this| that)?(?! to\b)|from now on|going forward|in (?:the )?future)\b[\s,:;.!-]*"
+    r"|(?:no+|nope|nah|wait|stop)[,.!]\s*|(?:记住|注意|覚えておいて)[，、：])+"
+)
+_ASIDE = re.compile(r"(?i),? \b(?:btw|fyi|lol|pls|please|thx|thanks)\b(?=[,.!]|$)")
+_NEXT_TASK = re.compile(r"(?i)[,;] (?:anyway|(?:and |so )?(?:now|for now)|meanwhile)\b.*")
+_POINTS_BACK = re.compile(
+    r"(?i)\b(?:(?:that|this|those|these) (?:ones?|file|folder|dir\w*|script|command|table|branch|endpoint|flag|lib\w*"
+    r"|package|module|server|host|registry|api|service|bucket|job|tool|way)|there(?!'s| is| are)"
+    r"|(?:that|those|it|them|they)(?=[,.!]|$| (?:again|in|on|for|by|like|from|with|any\w*|every\w*|is|are|gets?)\b))"
+)
+_GOES_ON = re.compile(r"(?i)\W*(?:that|thats|this|it|its|they|theyre|those|same|goes|applies|so|otherwise|not even)\b")
+_FIRST_PERSON = re.compile(
+    r"(?i)\b(?:i|im|ive|my|me|ich|mein\w*|mir|yo|mis?|je|mon|eu|meu|я|мне)\b(?![./-]\w)|我(?!们)|私"
+)
+_SCOPE_WORDS = content("always never ever rule general time future goes applies work everything anything write thing")
+_LONGEST_CONTEXT = 140
+
+
+def needs_antecedent(sentence: str) -> bool:
+    """Whether a sentence cannot be understood without the one before it."""
+    text = _OPENERS.sub("", sentence)
+    pointer = _POINTS_BACK.search(text)
+    return bool(_GOES_ON.match(text)) or _is_bare(text) or bool(pointer and len(content(text[: pointer.start()])) <= 2)
+
+
+def stand_alone(said: Sequence[str], before: Sequence[Turn]) -> str:
+    """One line from these sentences, given the turns before them. Nothing if its subject cannot be told."""
+    parts = [part for part in (_trimmed(said[0]), *said[1:]) if part]
+    parts = [_ASIDE.sub("", _NEXT_TASK.sub("", squeeze(part))).rstrip(" .!。！") for part in parts]
+    unspaced = bool(re.search(r"[\u3041-\u9fff]", "".join(parts)))
+    # One claim, so that its parts are checked, cited and retired together.
+    text = ("；" if unspaced else "; ").join(
+        (_uncapitalised(part) if number else part).replace("?", "") for number, part in enumerate(parts)
+    )
+    pointer = _POINTS_BACK.search(text)
+    if pointer and (len(content(text[: pointer.start()])) <= 3) and (name := _referent(before, text)):
+        text = f"{text[: pointer.end()]} (`{name}`){text[pointer.end() :]}"
+    elif _is_bare(text):
+        context = _last_said(before)
+        if not context or not text:
+            return ""
+        text = f'{text} (in reply to "{context}")'
+    text = re.sub(r"\bi(?=$|[ '])|\bi(m|ve)\b", lambda i: f"I'{i[1]}" if i[1] else "I", spelled_out(text))
+    if re.match(r"[^\W\d_]+(?:'\w+)?[ ,]", text) and text.split()[0].islower():
+        text = text[0].upper() + text[1:]
+    text += "。" if unspaced else "."
+    return phrases_for(text).user.format(text) if _FIRST_PERSON.search(text) else text
+
+
+def _trimmed(sentence: str) -> str:
+    """Drop the opening words that only react or announce."""
+    text = _OPENERS.sub("", sentence)
+    while len(parts := clauses(text)) > 1 and _says_nothing(parts[0]):
+        text = _OPENERS.sub("", text[text.index(parts[1], len(parts[0])) :])
+    return text
+
+
+def _says_nothing(clause: str) -> bool:
+    words = re.findall(r"\w+", clause.lower())
+    if reach(clause) & {"always", "all"} or len(words) > 4 or values(clause) or not clause.isascii():
+        return False
+    announces = reach(clause) & {"keep", "rule"} and "default" not in words
+    return bool(announces or re.match(r"(?i)wrong|not the\b", clause)) or all(w in FUNCTION_WORDS for w in words)
+
+
+def _is_bare(text: str) -> bool:
+    return not {word for word in content(spelled_out(text)) if word not in FUNCTION_WORDS} - _SCOPE_WORDS
+
+
+def _uncapitalised(text: str) -> str:
+    first = text.partition(" ")[0]
+    ordinary = first.lower() in FUNCTION_WORDS or "order" in cues(first)
+    return text[0].lower() + text[1:] if ordinary and first != "I" else text
+
+
+def _referent(before: Sequence[Turn], text: str) -> str:
+    """The one file, address or command that the agent has just named or used."""
+    for turn in reversed(before[-3:]):
+        if turn.role in ("assistant", "call") and not turn.own:
+            kinds = ("path", "file", "url", "command", "code", "variable", "identifier")
+            names = {value.text for value in values(turn.text[-600:]) if value.kind in kinds}
+            if turn.role == "call" and len(names) != 1 and len(turn.text) <= 60 and "`" not in turn.text:
+                names = {squeeze(turn.text)}
+            if names:
+                return names.pop() if len(names) == 1 and not any(name in text for name in names) else ""
+    return ""
+
+
+def _last_said(before: Sequence[Turn]) -> str:
+    last = "".join(sentences(before[-1].text)[-1:]) if before and before[-1].role == "assistant" else ""
+    return last.replace('"', "'").rstrip(".?!") if len(last) <= _LONGEST_CONTEXT else ""

@@ -1,0 +1,127 @@
+"""Line up two claims word by word: what they share, and what only one of them says."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from dreaming.language.grammar import FUNCTION_WORDS, is_verb
+from dreaming.language.values import find, values
+from dreaming.merging.fidelity import missing
+from dreaming.merging.neighbours import content
+
+_WORD = re.compile(r"`[^`]+`|\[\[[^\]]+\]\]|\[[^\]]*\]\([^)]*\)|[\u2e80-\u9fff]|[^\s`\u2e80-\u9fff，、。；：（）]+")
+_LINKING = frozenset(
+    """in on at to from by with via under for into through as after before over using behind because since so which
+    when while unless except without if until during within not and but desde con para por en porque com mit für weil
+    über auf avec pour dans depuis per""".split()  # noqa: SIM905
+)
+# Grammar words of the languages that the English stop words do not cover, and words that only frame a note.
+_EMPTY = FUNCTION_WORDS | frozenset(
+    """el la los las un una de del se es son y a al cada todos todas o os um uma do da dos das no na são é der die das
+    den dem ein eine und ist sind wird werden im am le les des du une est sont et il lo gli di che user users""".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    """In lower case, without the punctuation around it."""
+    start: int
+    end: int
+    meaningful: bool
+    shared: bool
+    """Whether the other claim has it too."""
+
+    @property
+    def own(self) -> bool:
+        return self.meaningful and not self.shared
+
+
+@dataclass(frozen=True)
+class Side:
+    """One claim, read beside another."""
+
+    text: str
+    other: str
+
+    @cached_property
+    def words(self) -> list[Word]:
+        theirs = content(self.other)
+        lacking = missing(self.text, self.other)
+        present = [value for value in values(self.text) if value.exact and find(self.other, value)]
+        words = []
+        for match in _WORD.finditer(self.text):
+            start, end = match.span()
+            bare = match[0].strip("`*_\"'“”().,;:!?|—–").lower()
+            stems = content(bare)
+            shared = all(_among(stem, theirs) for stem in stems) or any(
+                v.start < end and start < v.end for v in present
+            )
+            absent = any(value.start < end and start < value.end for value in lacking)
+            words.append(Word(bare, start, end, absent or (bool(stems) and bare not in _EMPTY), shared and not absent))
+        return words
+
+    @cached_property
+    def phrases(self) -> list[list[Word]]:
+        """Its words, cut at punctuation and before each preposition or conjunction."""
+        phrases: list[list[Word]] = []
+        for word in self.words:
+            linked = word.text in _LINKING and any(earlier.meaningful for earlier in (phrases or [[]])[-1])
+            if not phrases or self.set_off(word) or linked:
+                phrases.append([])
+            phrases[-1].append(word)
+        return phrases
+
+    @cached_property
+    def details(self) -> list[list[Word]]:
+        """The phrases, after its opening, that the other claim has nothing for."""
+        found: list[list[Word]] = []
+        for phrase in self.phrases[1:]:
+            if sum(word.own for word in phrase) > sum(word.meaningful and word.shared for word in phrase):
+                if found and self.words.index(found[-1][-1]) + 1 == self.words.index(phrase[0]):
+                    found[-1] = found[-1] + phrase
+                else:
+                    found.append(phrase)
+        return found
+
+    @cached_property
+    def reworded(self) -> list[Word]:
+        """Its own words that cannot be lifted out as a detail."""
+        lifted = {word for detail in self.details for word in detail}
+        return [word for word in self.words if word.own and word not in lifted]
+
+    @property
+    def core(self) -> str:
+        """The claim without its details."""
+        text = self.text
+        for detail in reversed(self.details):
+            text = text[: detail[0].start].rstrip(" ,;:，、") + text[detail[-1].end :]
+        return text if text.endswith((".", "。")) or not self.details else f"{text}."
+
+    @property
+    def coverage(self) -> float:
+        meaningful = [word for word in self.words if word.meaningful]
+        return sum(word.shared for word in meaningful) / max(1, len(meaningful))
+
+    def set_off(self, word: Word) -> bool:
+        """Whether punctuation stands before this word."""
+        before = self.text[: word.start].rstrip()
+        return before.endswith(tuple(",;:)|—–，、；：（）")) or self.text[word.start] == "("
+
+    def quote(self, words: list[Word]) -> str:
+        return self.text[words[0].start : words[-1].end].rstrip(".,;:| ")
+
+
+def is_light(word: Word) -> bool:
+    """Whether a word is a common verb, for which notes have many near synonyms."""
+    return is_verb(word.text) or word.text in ("kept", "held", "done", "made", "sent", "built", "found", "located")
+
+
+def _among(stem: str, stems: frozenset[str]) -> bool:
+    """Whether a stem is there, allowing for the endings of languages that the stemmer does not know."""
+    if stem in stems or len(stem) < 5 or not stem.isalpha():
+        return stem in stems
+    return any(len(os.path.commonprefix([stem, other])) >= max(5, len(stem) - 2, len(other) - 2) for other in stems)

@@ -1,0 +1,56 @@
+"""Word one claim that holds every detail of two."""
+
+from __future__ import annotations
+
+import re
+
+from dreaming.judges.pairs.alignment import Side, Word, is_light
+from dreaming.merging.fidelity import fault
+from dreaming.merging.neighbours import content
+
+_CLAUSE_END = re.compile(r"[,;:](?=\s)|[，；]|[.。]?$")
+
+
+def join(one: Side, other: Side, implies: tuple[bool, bool]) -> str | None:
+    """The fuller claim, with the other's details worked in. `implies` says if each implies the core of the other."""
+    options = []
+    for base, donor, implied in ((one, other, implies[0]), (other, one, implies[1])):
+        heavy = [word for word in donor.reworded if not is_light(word)]
+        synonyms = implied and len(heavy) <= sum(word.own for word in base.words)
+        for asides in ([], _phrases_with(donor, heavy)) if synonyms else (_phrases_with(donor, heavy),):
+            merged = _with_details(base, donor, asides)
+            if not fault(merged, one.text, other.text) and (merged == base.text or " | " not in base.text):
+                options.append((len(asides), len(donor.details), " | " in base.text, -len(base.text), merged))
+    return min(options)[-1] if options else None
+
+
+def _phrases_with(side: Side, words: list[Word]) -> list[list[Word]]:
+    return [phrase for phrase in side.phrases if any(word in phrase for word in words)]
+
+
+def _with_details(base: Side, donor: Side, asides: list[list[Word]]) -> str:
+    insertions: dict[int, str] = {}
+    for phrase in sorted([*donor.details, *asides], key=lambda phrase: phrase[0].start):
+        words, at = donor.quote(phrase), _place(base, donor, phrase)
+        if words.startswith("(") and words.endswith(")"):
+            addition = f" {words}"
+        elif phrase in asides or phrase[0].meaningful or words.count("(") != words.count(")"):
+            addition = f" ({words.strip('()')})"
+        else:
+            addition = f"{',' * donor.set_off(phrase[0])} {words}"
+        insertions[at] = insertions.get(at, "") + addition
+    text = base.text
+    for at in sorted(insertions, reverse=True):
+        text = text[:at] + insertions[at] + text[at:]
+    return text.replace(") (", "; ") if len(asides) > 1 else text
+
+
+def _place(base: Side, donor: Side, phrase: list[Word]) -> int:
+    """The end of the clause of `base` that has the shared word which the phrase follows."""
+    earlier = [word for word in donor.words if word.end <= phrase[0].start and word.meaningful and word.shared]
+    closing = phrase[-1] == donor.words[-1]
+    anchors = [word for word in base.words if earlier and content(word.text) & content(earlier[-1].text)]
+    start = anchors[-1].end - 1 if anchors and not closing else len(base.text) - 1
+    masked = re.sub(r"`[^`]*`|\([^()]*\)", lambda span: "x" * len(span[0]), base.text)
+    end = _CLAUSE_END.search(masked, start)
+    return end.start() if end else len(base.text)

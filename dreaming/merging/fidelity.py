@@ -1,0 +1,56 @@
+"""Check any judge's merged wording against the two claims that it stands for."""
+
+from __future__ import annotations
+
+import re
+
+from dreaming.language.cues import cues
+from dreaming.language.sentences import plain
+from dreaming.language.values import Value, find, values
+from dreaming.merging.neighbours import content
+
+_REFERENCE = re.compile(r"\[\[[^\[\]]+\]\]|\]\([^()\s]+\)|\[\^[^\[\]]+\]")
+_REWORDED = 3
+"""So many of a claim's words, or two fifths of them, may give way to the other claim's words for the same thing."""
+
+
+def missing(text: str, source: str) -> list[Value]:
+    """The numbers, paths, code and names of `text` that `source` does not have."""
+    named = [value for value in values(text) if value.exact or value.kind == "name"]
+    return [value for value in named if not find(source, value) and not _has_words(source, value)]
+
+
+def clashes(one: str, other: str) -> list[tuple[Value, Value]]:
+    """Pairs of values of one kind, each of which only its own text has."""
+    theirs = missing(other, one)
+    return [(a, b) for a in missing(one, other) for b in theirs if (a.kind, a.unit) == (b.kind, b.unit)]
+
+
+def lost_references(text: str, kept: str) -> bool:
+    """Whether `text` has a link or a footnote of the user's that `kept` lacks."""
+    return any(reference not in kept for reference in _REFERENCE.findall(text))
+
+
+def fault(merged: str, one: str, other: str) -> str:
+    """Why `merged` cannot stand for both claims, or nothing if it can."""
+    words = content(merged)
+    for claim in (one, other):
+        lost = content(claim) - words
+        if missing(claim, merged) or lost_references(claim, merged):
+            return "would lose a detail"
+        if len(lost) > max(_REWORDED, 0.4 * len(content(claim))) or not content(claim) & words:
+            return "would lose a detail"
+    both = f"{one}\n{other}"
+    if missing(merged, both) or lost_references(merged, both) or len(words - content(both)) > 1 + len(words) // 10:
+        return "would add to what the notes say"
+    if _negative(merged) not in (_negative(one), _negative(other)):
+        return "would turn a claim into its opposite"
+    return ""
+
+
+def _has_words(source: str, value: Value) -> bool:
+    return value.kind == "name" and content(value.text) <= content(source)
+
+
+def _negative(text: str) -> bool:
+    return "negation" in cues(plain(text))

@@ -1,0 +1,179 @@
+"""The replay pass: read the turns that this judge has not read, and write down what lasts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from dreaming.judges.base import Lesson
+from dreaming.learning import grounding, novelty, placement
+from dreaming.learning.policy import DOUBTFUL, LearnPolicy
+from dreaming.learning.waiting import Waiting
+from dreaming.merging.neighbours import Neighbours
+from dreaming.playbook import Playbook
+from dreaming.state import Dream
+from memdir import Memory
+from memdir.errors import BadInput
+from memdir.notes import editing
+from memdir.notes.citations import MOST_PER_CLAIM
+from memdir.notes.revising import revise
+from memdir.types import Change, Claim, Edit, Event, Session, Turn, claim_key
+
+_DOCUMENTS = "transcripts/documents/"
+_LIKELY, _CERTAIN = 0.6, 0.75
+"""Between these, a large model asks that a person look first."""
+
+
+def unread(memory: Memory, judge: str | None = None) -> list[tuple[Session, int]]:
+    """The sessions that have grown since this judge, or any, replayed them, each with its first new turn."""
+    marks: dict[str, tuple[int, int]] = {}
+    for event in memory.ledger.events("replayed"):
+        if judge in (None, event.get("judge")):
+            marks[event["key"]] = max(marks.get(event["key"], (0, 0)), (event["turns"], event["size"]))
+    sessions = [session for session in memory.transcripts.sessions() if not session.path.startswith(_DOCUMENTS)]
+    return [
+        (session, marks.get(session.path, (0, 0))[0])
+        for session in sessions
+        if session.size > marks.get(session.path, (0, 0))[1]
+    ]
+
+
+def run(dream: Dream) -> Iterator[Change]:
+    """Replay sessions oldest first. One that the budget or the judge leaves unread gets no mark, and waits."""
+    pending, learner = unread(dream.memory, dream.judge.name), _Learner(dream)
+    for done, (session, start) in enumerate(pending if learner.policy.kinds else ()):
+        dream.progress.step("Replaying sessions", done, len(pending))
+        lessons = None
+        if not dream.budget.out_of_time():
+            turns = _turns(dream, session)
+            lessons = dream.judge.learn(session, turns, start) if any(t.counts for t in turns[start:]) else []
+        if lessons is None:
+            dream.skipped["sessions left for the next dream"] += 1
+            dream.unfinished = True
+            continue
+        yield from learner.playbook.observe(session, turns, start)
+        yield from learner.learn(session, turns, lessons)
+        dream.counts["turns replayed"] += len(turns[start:])
+        mark = {"kind": "replayed", "key": session.path, "judge": dream.judge.name}
+        dream.events.append(mark | {"turns": max(start, len(turns)), "size": session.size})
+    if pending:
+        dream.progress.step("Replaying sessions", len(pending), len(pending))
+
+
+def _turns(dream: Dream, session: Session) -> Sequence[Turn]:
+    try:
+        return dream.memory.transcripts.turns(session.path)
+    except (BadInput, OSError) as error:
+        dream.progress.warn(f"{session.path} was not replayed: {error}")
+        return []
+
+
+class _Learner:
+    def __init__(self, dream: Dream) -> None:
+        self.dream = dream
+        self.policy = dream.memory.settings.shared("learn", LearnPolicy)
+
+    @cached_property
+    def playbook(self) -> Playbook:
+        return Playbook(self.dream)
+
+    @cached_property
+    def _waiting(self) -> Waiting:
+        return Waiting(self.dream)
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self.dream.notes.claims())
+
+    @cached_property
+    def _several_projects(self) -> bool:
+        memory = self.dream.memory
+        return len({memory.settings.project(s.project) for s in memory.transcripts.sessions() if s.project}) > 1
+
+    def learn(self, session: Session, turns: Sequence[Turn], lessons: list[Lesson]) -> Iterator[Change]:
+        wanted = [lesson for lesson in lessons if lesson.kind in self.policy.kinds and lesson.confidence >= DOUBTFUL]
+        best = sorted(wanted, key=lambda lesson: -lesson.confidence)[: self.policy.per_session]
+        least = max(self.policy.confidence, _CERTAIN) if self.dream.model else self.policy.confidence
+        for lesson in wanted:
+            if fault := grounding.fault(lesson, turns):
+                self.dream.skipped[f"lessons that {fault}"] += 1
+            else:
+                sure = lesson in best and lesson.confidence >= least
+                yield from self._consider(replace(lesson, text=editing.one_line(lesson.text)), session, sure=sure)
+
+    def _consider(self, lesson: Lesson, session: Session, *, sure: bool) -> Iterator[Change]:
+        dream = self.dream
+        project = dream.memory.settings.project(session.project)
+        claims = novelty.related(dream, self._neighbours, lesson, project)
+        rule = self.playbook.covering(lesson.text, project) if lesson.kind == "fix" else None
+        if repeat := rule or novelty.repeated(dream, lesson, claims, session):
+            yield from self._cite(repeat, lesson)
+            return
+        earlier = () if sure else self._waiting.second(lesson, session)
+        if not (sure or earlier or (dream.model and lesson.confidence >= _LIKELY)):
+            dream.skipped["doubtful lessons, which wait for a second session"] += 1
+        elif novelty.overturned(dream, lesson, project):
+            dream.skipped["lessons that were overturned later"] += 1
+        elif known := novelty.known(dream, lesson, claims):
+            if known.how == "repeat":
+                yield from self._cite(known.claim, lesson)
+            elif known.how == "conflict" and lesson.evidence[0].role == "user":
+                yield self._replacement(known.claim, lesson)
+        else:
+            doubt = "" if sure or earlier else "The judge is not sure that this lasts."
+            lesson = replace(lesson, evidence=(*earlier, *lesson.evidence))
+            yield from self._write(lesson, placement.project_for(lesson, project), doubt)
+
+    def _write(self, lesson: Lesson, project: str, doubt: str) -> Iterator[Change]:
+        notes, key = self.dream.notes, claim_key(lesson.text)
+        note, section = placement.home(self.dream, self._neighbours, lesson, project, several=self._several_projects)
+        after = note.with_text(editing.append(note, lesson.text, lesson.evidence, section))
+        is_rule = lesson.kind in ("fix", "approach")
+        event: Event = {"kind": "rule", "key": key, "source": str(lesson.evidence[0].ref)}
+        yield Change(
+            "learn",
+            f"Learn {'an' if lesson.kind == 'approach' else 'a'} {lesson.kind} in {note.path}",
+            f"It was {'shown' if is_rule else 'said'} at {' and '.join(str(item.ref) for item in lesson.evidence)}.",
+            edits=(Edit(note.path, note.text if note.path in notes else None, after.text),),
+            evidence=lesson.evidence,
+            events=(event,) if is_rule else (),
+            about=key,
+            doubt=doubt,
+        )
+        if notes.get(note.path) == after:
+            self.dream.counts["lessons learned"] += 1
+            before = {claim.text for claim in note.claims}
+            for claim in (claim for claim in after.claims if claim.text not in before):
+                self._neighbours.add(claim)
+                if is_rule:
+                    self.playbook.add(claim, project)
+
+    def _cite(self, claim: Claim, lesson: Lesson) -> Iterator[Change]:
+        """Add a repeat to a learned claim's footnotes. Verify keeps the support for any other claim in the ledger."""
+        self.dream.skipped["lessons that the notes already hold"] += 1
+        note = self.dream.notes[claim.note]
+        current = note.find(claim)
+        sources = {item.path for item in current.citations} if current else set()
+        new = tuple(item for item in lesson.evidence[-1:] if item.path not in sources)
+        if current and new and 0 < len(current.citations) < MOST_PER_CLAIM:
+            yield Change(
+                "cite",
+                f"Cite a repeat in {note.path}",
+                f"{new[0].ref} says again what {current.ref} holds.",
+                edits=(Edit(note.path, note.text, editing.cite(note, current, new)),),
+                evidence=new,
+                about=claim_key(f"repeat {claim.key}"),
+            )
+
+    def _replacement(self, claim: Claim, lesson: Lesson) -> Change:
+        return Change(
+            "correct",
+            f"Correct a claim in {claim.note}",
+            f"The user's words at {lesson.evidence[0].ref} differ from {claim.ref}.",
+            edits=revise(self.dream.notes, claim, lesson.text, lesson.evidence),
+            evidence=lesson.evidence,
+            about=claim.key,
+            retires=(claim.key,),
+            doubt="The two may be about different things.",
+        )
