@@ -31,7 +31,7 @@ def show(
     if as_json:
         emit(found)
     elif found.session is None:
-        say(found.text.removesuffix("\n"))
+        say(found.text.removesuffix("\n").removesuffix("\r"))
     else:
         _print_heading(found.session)
         for turn in found.turns:

@@ -108,7 +108,7 @@ def read_turns(file: Path, *, memory: Path | None = None, format: str | None = N
 
     turns: list[Turn] = []
     try:
-        for draft in drafts(File.at(file), format, lambda *_: None):
+        for draft in drafts(File.at(file), format):
             records = lines.records_of(map(lines.without_blobs, draft.lines(lambda *_: None)), draft.reader.textual)
             found = separate(draft.reader.read(records), draft.header.delegated)
             own = OwnFiles([str(memory or "")], draft.header.cwd)

@@ -18,7 +18,8 @@ from memdir.store.projects import project_of
 from memdir.transcripts import catalog, seen
 from memdir.transcripts.caches import with_cache
 from memdir.transcripts.discover import Scope
-from memdir.transcripts.files import DAMAGE, File, walk
+from memdir.transcripts.files import DAMAGE, File, is_wanted, walk
+from memdir.transcripts.lines import describe
 from memdir.transcripts.policy import objection
 from memdir.transcripts.readers import reader_named
 from memdir.transcripts.sidecar import ENDING, Sidecar
@@ -96,11 +97,16 @@ def _files(memory: Memory, sources: Iterable[Path], report: CaptureReport) -> It
         if place.is_absolute() and place.is_relative_to(memory.root):
             report.skipped.append(Skipped(str(source), "it is in the memory, and a note cannot be its own evidence"))
             continue
-        for path in walk(place, refuse) if place.is_dir() else [place]:
+        is_folder = place.is_absolute() and place.is_dir()
+        paths = list(walk(place, refuse)) if is_folder else [place]
+        if not paths:
+            report.skipped.append(Skipped(str(source), "it holds no files, or is a memory", failed=False))
+        for path in paths:
+            stray = is_folder and not is_wanted(path.name)
             try:
-                yield File.piped(sys.stdin.buffer) if str(path) == "-" else File.at(path)
+                yield File.piped(sys.stdin.buffer) if str(path) == "-" else File.at(path, stray)
             except (BadInput, OSError) as error:
-                report.skipped.append(Skipped(str(path), _cause(error)))
+                report.skipped.append(Skipped(str(path), _cause(error), failed=not stray))
 
 
 class _Run:
@@ -119,7 +125,7 @@ class _Run:
         self._seen = seen.Seen(db, memory.root, self._stored)
         self._versions: dict[tuple[str, str], list[tuple[str, Sidecar]]] = defaultdict(list)
         for path, about in sorted(self._stored.items(), key=lambda item: (item[1].revision, item[1].part)):
-            self._versions[about.format, about.id].append((path, about))
+            self._versions[about.agent, about.id].append((path, about))
         self._batch: dict[tuple[str, str], tuple[str, list[Piece]]] = {}
         self._batch_bytes = 0
         self._whole: list[tuple[Path, str, list[str]]] = []
@@ -161,7 +167,7 @@ class _Run:
             self._refuse(file, error)
 
     def _refuse(self, file: File, error: Exception) -> None:
-        self._report.skipped.append(Skipped(str(file.path), _cause(error)))
+        self._report.skipped.append(Skipped(str(file.path), _cause(error), failed=not file.stray))
 
     def _take_session(self, draft: Draft) -> list[str]:
         """Stage what is new, and return the path at which the session then ends."""
@@ -170,7 +176,7 @@ class _Run:
         if reason := objection(self._memory, draft, project):
             self._report.skipped.append(Skipped(source, reason, failed=False))
             return []
-        session = (draft.reader.name, header.id)
+        session = (header.agent, header.id)
         if session in self._batch or len(self._batch) >= _BATCH_FILES or self._batch_bytes >= _BATCH_BYTES:
             self._commit()
         about = Sidecar(
@@ -195,7 +201,7 @@ class _Run:
             self._batch[session] = source, pieces
             self._batch_bytes += sum(piece.size for piece in pieces)
         if stager.faults and (pieces or not versions):
-            self._report.skipped.append(Skipped(source, _describe(stager.faults)))
+            self._report.skipped.append(Skipped(source, f"{describe(stager.faults)}; the rest was read"))
         if versions and not pieces:
             self._report.unchanged.append(versions[-1][0])
         return [pieces[-1].append.path] if pieces else [path for path, _ in versions[-1:]]
@@ -213,7 +219,7 @@ class _Run:
             self._report.captured.append(Captured(source, path, about.format, piece.turns))
             if path not in self._stored:
                 self._stored[path] = about
-                self._versions[about.format, about.id].append((path, about))
+                self._versions[about.agent, about.id].append((path, about))
         for whole in self._whole:
             self._seen.settle(*whole)
         self._seen.commit()
@@ -237,12 +243,6 @@ class _Run:
         with suppress(FileNotFoundError):
             before = (self._memory.root / path).read_bytes().decode("utf-8", "surrogateescape")
         return Edit(path, before, piece.about.to_text())
-
-
-def _describe(faults: dict[int, str]) -> str:
-    named = [f"line {line} {fault}" for line, fault in sorted(faults.items())[:5]]
-    named += [f"{len(faults) - 5:,} more lines are bad"] if len(faults) > 5 else []
-    return "; ".join([*named, "the other lines were read"])
 
 
 def _cause(error: Exception) -> str:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from memdir.errors import BadInput
 from memdir.store.projects import project_of, worktree_of
-from memdir.transcripts.files import DAMAGE, File, walk
-from memdir.transcripts.sources import drafts
+from memdir.transcripts.files import DAMAGE, File, is_wanted, walk
+from memdir.transcripts.sources import HEAD, drafts
 
 _AIDER = ".aider.chat.history.md"
 
@@ -79,14 +80,19 @@ def _transcripts(folder: Path) -> Iterator[Path]:
     """Agents keep notes, plans and indexes beside their transcripts."""
     for file in walk(folder, lambda _: None):
         older_form = file.suffix == {"chats": ".json", "agent-transcripts": ".txt"}.get(folder.name)
-        if (".jsonl" in file.name or older_form) and "memory" not in file.relative_to(folder).parts[1:]:
+        if (
+            is_wanted(file.name)
+            and (".jsonl" in file.name or older_form)
+            and "memory" not in file.relative_to(folder).parts[1:]
+        ):
             yield file
 
 
 def _may_hold(file: Path, scope: Scope) -> bool:
-    try:
-        return any(
-            scope.holds(each.header.cwd, each.header.remote) for each in drafts(File.at(file), None, lambda *_: None)
-        )
-    except (BadInput, *DAMAGE):
-        return False
+    """There may be thousands of files, and the first few records nearly always name the folder."""
+    with suppress(BadInput, *DAMAGE):
+        for glance in (5, HEAD):
+            for header in (draft.header for draft in drafts(File.at(file), glance=glance)):
+                if header.cwd:
+                    return scope.holds(header.cwd, header.remote)
+    return False

@@ -43,9 +43,11 @@ class File:
     raw: Callable[[], IO[bytes]]
     stamp: str = ""
     """If it has one, this changes whenever its content does."""
+    stray: bool = False
+    """It was only found in a folder, and nothing in its name suggests a transcript or a document."""
 
     @classmethod
-    def at(cls, path: Path) -> File:
+    def at(cls, path: Path, stray: bool = False) -> File:
         if not path.is_file():
             raise BadInput("it is not a regular file" if path.exists() else "there is no such file")
         status = path.stat()
@@ -53,7 +55,7 @@ class File:
         changed = [status, *(log.stat() for log in [Path(f"{path}-wal")] if log.exists())]
         stamp = " ".join(f"{each.st_ino} {each.st_size} {each.st_mtime_ns} {each.st_ctime_ns}" for each in changed)
         modified = parse_time(int(status.st_mtime)) or datetime.now(UTC)
-        return cls(path, modified, status.st_size, partial(path.open, "rb"), stamp)
+        return cls(path, modified, status.st_size, partial(path.open, "rb"), stamp, stray)
 
     @classmethod
     def piped(cls, stream: IO[bytes]) -> File:
@@ -128,7 +130,7 @@ def _check_expansion(size: int, packed: int) -> None:
 def members(archive: File) -> Iterator[File]:
     """The files of a zip archive that may be transcripts. Nothing is unpacked to disk."""
     with archive.raw() as raw, zipfile.ZipFile(raw) as opened:
-        entries = [entry for entry in opened.infolist() if _wanted(entry.filename) and not entry.is_dir()]
+        entries = [entry for entry in opened.infolist() if is_wanted(entry.filename) and not entry.is_dir()]
         entries = [entry for entry in entries if _NOT_ENTERED.isdisjoint(entry.filename.split("/"))]
         # An account's export has its chats beside the person's address, telephone number and uploads.
         entries = [entry for entry in entries if _is_export(entry.filename)] or entries
@@ -151,13 +153,13 @@ def _is_export(name: str) -> bool:
     return name.rpartition("/")[2].startswith("conversations") and name.endswith(".json")
 
 
-def _wanted(name: str) -> bool:
+def is_wanted(name: str) -> bool:
     name = name.lower().removesuffix(".gz").removesuffix(".zst")
     return (name.endswith(_WANTED) or ".jsonl." in name) and not name.endswith((*_NOT_SESSIONS, ".lock"))
 
 
 def walk(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """The files below `folder` that may be transcripts or documents, in order. No memory is entered."""
+    """The files below `folder`, in order, but for hidden ones and agents' bookkeeping. No memory is entered."""
     for parent, folders, names in os.walk(folder, onerror=on_error):
         if "memctl.toml" in names or ("MEMORY.md" in names and Path(parent).name == "memory"):
             folders.clear()
@@ -167,5 +169,5 @@ def walk(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
         for name in sorted(names):
             hidden = name.startswith(".") and name != ".aider.chat.history.md"
             has_plain_twin = name.endswith(_PACKED) and name.rpartition(".")[0] in present
-            if _wanted(name) and not hidden and not has_plain_twin:
+            if not name.endswith((*_NOT_SESSIONS, ".lock", "-wal", "-shm")) and not hidden and not has_plain_twin:
                 yield Path(parent, name)

@@ -89,15 +89,20 @@ def parse_line(line: str) -> list[Any]:
     return values
 
 
-def check_depth(line: str) -> None:
-    """Raise TooDeep for a line that would overflow the stack of whatever walks it."""
+def is_too_deep(line: str) -> bool:
+    """Whether the line would overflow the stack of whatever walks it."""
     if len(line) > MAX_DEPTH and line.count("{") + line.count("[") > MAX_DEPTH:
         try:
             parse_line(line)
-        except TooDeep:
-            raise
-        except ValueError:
-            return
+        except ValueError as error:
+            return isinstance(error, TooDeep)
+    return False
+
+
+def describe(faults: dict[int, str]) -> str:
+    """Name the first few bad lines."""
+    named = [f"line {line} {fault}" for line, fault in sorted(faults.items())[:5]]
+    return "; ".join(named + ([f"{len(faults) - 5:,} more lines are bad"] if len(faults) > 5 else []))
 
 
 def _lenient(line: str) -> list[Any]:

@@ -63,7 +63,7 @@ class OwnFiles:
         if not any(name in text for name in self._names):
             return False
         # A memory may share its folder with source code. Then only its Markdown is its own.
-        rests = (mention[1] or "" for mention in self._mention.finditer(text))
+        rests = (mention[1] or "" for mention in self._mention.finditer(text) if "/" in mention[0])  # not a mere word
         return any(rest.endswith(".md") if self._inside else not _FOREIGN_FILE.search(rest) for rest in rests)
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 from memdir.errors import BadInput
-from memdir.transcripts import lines
-from memdir.transcripts.files import File, members
+from memdir.transcripts import layouts, lines
+from memdir.transcripts.files import DAMAGE, File, members
 from memdir.transcripts.lines import Complain
 from memdir.transcripts.readers import Header, Reader, Record, all_readers, reader_named
 from memdir.transcripts.readers.document import SUFFIXES
@@ -20,8 +20,9 @@ from memdir.transcripts.readers.parts import mappings
 from memdir.transcripts.sidecar import slug
 from memdir.types import digest
 
-_HEAD_RECORDS = 200
+HEAD = 200
 _HEAD_SIZE = 4_000_000
+Refuse = Callable[[File, Exception], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +37,25 @@ class Draft:
     """Starts again at each call, and yields the lines to store without their ends."""
 
 
-def drafts(file: File, format: str | None, refuse: Callable[[File, BadInput], None]) -> Iterator[Draft]:
-    """The sessions in a file. Raises BadInput, or tells `refuse` if only one file of an archive is bad."""
+def drafts(
+    file: File, format: str | None = None, refuse: Refuse = lambda *_: None, glance: int = HEAD
+) -> Iterator[Draft]:
+    """The sessions in a file, each judged by its first `glance` records.
+
+    Raises BadInput, or tells `refuse` if only one file of an archive is bad.
+    """
     readers = [reader_named(format)] if format else all_readers()
     magic = file.magic()
     if magic.startswith(b"SQLite format 3\0"):
         yield from _from_database(file, readers)
-    elif magic.startswith(b"PK\x03\x04"):
+    elif magic.startswith(b"PK\x03\x04") and not file.stray:
         for member in members(file):
             try:
-                yield from _from_text(member, readers)
-            except BadInput as error:
+                yield from _from_text(member, readers, glance)
+            except (BadInput, *DAMAGE) as error:
                 refuse(member, error)
     else:
-        yield from _from_text(file, readers)
+        yield from _from_text(file, readers, glance)
 
 
 def _from_database(file: File, readers: list[Reader]) -> Iterator[Draft]:
@@ -65,131 +71,87 @@ def _from_database(file: File, readers: list[Reader]) -> Iterator[Draft]:
     raise BadInput("it is a database of no known agent")
 
 
-def _from_text(file: File, readers: list[Reader]) -> Iterator[Draft]:
+def _from_text(file: File, readers: list[Reader], glance: int) -> Iterator[Draft]:
     with lines.as_text(file.open()) as text:
-        start = text.read(65_536)
+        start = text.read(layouts.START)
     if not start.strip():
         return
     if "\0" in start[:1000]:
         raise BadInput("it is not text")
-    structured = [reader for reader in readers if not reader.textual]
+    forced, textual = len(readers) == 1, [reader for reader in readers if reader.textual]
     is_document = file.name.suffix.lower() in SUFFIXES
     may_be_json = start.lstrip("\ufeff \t\r\n").startswith(("{", "[")) or ".json" in file.path.name.lower()
-    if structured and may_be_json:
-        found = _from_json(file, structured, start, forced=len(readers) == 1)
+    if not textual or (may_be_json and not forced):
+        found = _from_json(file, [reader for reader in readers if not reader.textual], start, glance)
         try:
             opening = list(islice(found, 1))
         except BadInput:
-            if not is_document:
+            if forced or not is_document:
                 raise
         else:
-            yield from chain(opening, found)
-            return
-    head = [{"text": line.rstrip("\r")} for line in start.split("\n", _HEAD_RECORDS)[:_HEAD_RECORDS]]
-    textual = [reader for reader in readers if reader.textual]
-    reader = next((each for each in textual if len(readers) == 1 or each.recognises(head)), None)
-    if reader is None and textual and (is_document or not file.name.suffix):
-        reader = reader_named("document")
-    if reader is None:
-        raise BadInput(
-            "it is in no known format; to keep it as text, add --format document" if textual else "it is not JSON"
-        )
-    yield _draft(file, reader, head, partial(_source_lines, file, True))
+            if opening or not is_document:
+                yield from chain(opening, found)
+                return
+    head = [{"text": line.rstrip("\r")} for line in start.split("\n", HEAD)[:HEAD]]
+    reader = next((each for each in textual if forced or each.recognises(head)), None)
+    if reader is None and not is_document and (file.name.suffix or file.stray):
+        raise BadInput("it is in no known format; to keep it as text, add --format document")
+    yield _draft(file, reader or reader_named("document"), head, partial(layouts.source_lines, file, True))
 
 
-def _from_json(file: File, readers: list[Reader], start: str, forced: bool) -> Iterator[Draft]:
+def _from_json(file: File, readers: list[Reader], start: str, glance: int) -> Iterator[Draft]:
     """The file's values are the records of one session, or else each holds whole sessions."""
-    by_line = _is_jsonl(file, start)
-    values = partial(_line_values if by_line else _streamed_values, file)
-    with closing(values()) as opened:
-        opening = next(opened, None)
-        if opening is None and by_line and "\n" not in start and start.startswith("{") and ".jsonl" in file.path.name:
-            return  # its first line is still being written
-        if any(_sessions_in(opening, reader) for reader in readers):
-            for place, value in enumerate(chain([opening], opened)):
-                reader, sessions = next(
-                    ((r, found) for r in readers if (found := _sessions_in(value, r))), (readers[0], [])
-                )
-                yield from (_unpacked(file, reader, records, place) for records in sessions if records)
+    by_line = layouts.is_by_line(file, start)
+    faults: dict[int, str] = {}
+    with closing(layouts.values(file, by_line, faults.__setitem__)) as values:
+        opening = list(islice(values, 2))
+        held = [bool(_sessions_in(value, readers)) for value in opening]
+        is_log = held == [True, False] and any(reader.recognises(mappings(opening)[:1] or [{}]) for reader in readers)
+        if any(held) and not is_log:
+            strangers = 0
+            for place, value in enumerate(chain(opening, values)):
+                sessions = _sessions_in(value, readers)
+                strangers += not sessions
+                yield from (_unpacked(file, reader, records, place) for reader, records in sessions if records)
+            if faults or strangers:
+                cause = lines.describe(faults) or f"{strangers:,} of its entries hold no messages"
+                raise BadInput(f"{cause}; the rest was read")
             return
-        head = _head(chain([opening], opened))
-    if opening is None and not by_line:
-        return
-    known = next((reader for reader in readers if head and (forced or reader.recognises(head))), None)
+        head = _head(islice(chain(opening, values), glance))
+    if not opening and not faults:
+        return  # it is empty, or its first line is still being written
+    known = next((reader for reader in readers if head and (len(readers) == 1 or reader.recognises(head))), None)
     if known is None:
-        raise BadInput("it is JSON, but in no known transcript format" if head else "no line of it is a JSON object")
-    stored = partial(_source_lines, file, False) if by_line else lambda _: map(lines.to_line, values())
-    yield _draft(file, known, head, stored)
+        raise BadInput(lines.describe(faults) if not opening else "it is JSON, but in no known transcript format")
+    if by_line:
+        yield _draft(file, known, head, partial(layouts.source_lines, file, False))
+    else:
+        yield _draft(file, known, head, lambda complain: map(lines.to_line, layouts.values(file, False, complain)))
 
 
-def _sessions_in(value: Any, reader: Reader) -> list[list[Record]]:
-    if isinstance(value, list):
-        records = mappings(value)
-        return [records] if records and reader.recognises(records[:_HEAD_RECORDS]) else []
-    return reader.unpack(value) if isinstance(value, dict) else []
+def _sessions_in(value: Any, readers: list[Reader]) -> list[tuple[Reader, list[Record]]]:
+    listed = mappings(value)
+    for reader in readers:
+        if listed and reader.recognises(listed[:HEAD]):
+            return [(reader, listed)]
+        if isinstance(value, dict) and (sessions := reader.unpack(value)):
+            return [(reader, records) for records in sessions]
+    return []
 
 
 def _head(values: Iterable[Any]) -> list[Record]:
     head, size = [], 0
-    for value in islice(values, _HEAD_RECORDS):
+    for value in values:
         if isinstance(value, dict):
             head.append(value)
             size += len(lines.to_line(value))
-        if size > _HEAD_SIZE and len(head) > 3:
+        if size > _HEAD_SIZE:
             break
     return head
 
 
-def _is_jsonl(file: File, start: str) -> bool:
-    """Whether it has a value on each line, as against an array or values spread over lines."""
-    opening, _, rest = start.lstrip("\ufeff \t\r\n").partition("\n")
-    if opening.startswith("["):
-        return opening.rstrip().endswith("]") and rest.lstrip().startswith("[")
-    if not opening.startswith("{"):
-        return True
-    if ".jsonl" in file.path.name.lower() and not rest.strip():
-        return True
-    with suppress(ValueError):
-        return bool(lines.parse_line(opening))
-    return rest.startswith("{") or (not rest and len(start) == 65_536 and file.name.suffix.lower() != ".json")
-
-
-def _line_values(file: File) -> Generator[Any, None, None]:
-    with lines.as_text(file.open()) as text:
-        for line in lines.split_lines(text):
-            with suppress(ValueError):
-                yield from lines.parse_line(lines.without_blobs(line or ""))
-
-
-def _streamed_values(file: File) -> Generator[Any, None, None]:
-    with lines.as_text(file.open()) as text:
-        yield from lines.stream_values(text)
-
-
-def _source_lines(file: File, textual: bool, complain: Complain) -> Iterator[str]:
-    with lines.as_text(file.open()) as text:
-        for number, line in enumerate(lines.split_lines(text), 1):
-            if line is None:
-                complain(number, f"is longer than {lines.MAX_LINE:,} characters, and is left blank")
-            elif not textual:
-                if not line.endswith("\n") and not _is_whole(line):
-                    return
-                try:
-                    lines.check_depth(line)
-                except lines.TooDeep as error:
-                    complain(number, f"{error}, and is left blank")
-                    line = None
-            yield (line or "").rstrip("\r\n")
-
-
-def _is_whole(line: str) -> bool:
-    with suppress(ValueError):
-        return bool(lines.parse_line(line))
-    return False
-
-
 def _unpacked(file: File, reader: Reader, records: list[Record], place: int) -> Draft:
-    return _draft(file, reader, records[:_HEAD_RECORDS], lambda _: map(lines.to_line, records), place)
+    return _draft(file, reader, records[:HEAD], lambda _: map(lines.to_line, records), place)
 
 
 def _draft(

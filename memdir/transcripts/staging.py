@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from memdir import Memory
 
 PART_SIZE = 40_000_000
+
+_HIDDEN = re.compile(r"(<private>)|(-----BEGIN )|</private>|-----END ", re.IGNORECASE)
 
 
 @dataclass
@@ -121,7 +124,7 @@ class Stager:
         path, size = "", 0
         if self._versions:
             path, last = self._versions[-1]
-            if self._extends(source, path, last):
+            if last.format == about.format and self._extends(source, path, last):
                 about, size = last, (self._memory.root / path).stat().st_size
             else:
                 source, self._stored_lines = _Source(self._draft, self._complain), 0
@@ -142,8 +145,12 @@ class Stager:
         with (self._memory.root / path).open("rb") as stored:
             count = sum(chunk.count(b"\n") for chunk in iter(partial(stored.read, 1 << 20), b""))
         self._stored_lines = about.offset + count
-        for _ in islice(source, self._stored_lines):
-            pass
+        inside = False
+        for line in islice(source, self._stored_lines):
+            if self._draft.reader.textual and (marks := _HIDDEN.findall(line)):
+                inside = any(marks[-1])
+        if inside and not source.exhausted:
+            return False  # the redactor must see where a key or a private passage starts
         captures = self._memory.ledger.events("captured", key=path)
         return any(event.get("last") == count and event.get("hash") == source.hash for event in captures)
 

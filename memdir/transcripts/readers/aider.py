@@ -17,6 +17,8 @@ from memdir.types import Role
 
 _RUN = "# aider chat started at "
 _SHELL = re.compile(r"(?:/run |/test |!|/(?=git ))(.*)", re.DOTALL)
+_RUNNING = re.compile(r"^(?:## )?Running:? ", re.MULTILINE)
+_GENERATED = ("# Fix any errors below", "I ran this command:")
 _WITH_WORDS = ("/ask", "/code", "/architect", "/context", "/help")
 
 
@@ -32,16 +34,16 @@ class Aider(Reader):
         return Header(start=start, cwd=str(file.parent) if file.name.startswith(".aider") else "")
 
     def read(self, records: Records) -> Iterator[Said]:
-        before: Said | None = None
+        ran = False
         for said in _blocks(list(records)):
             said.text = said.text.strip()
             if said.role == "user":
                 _classify_input(said)
-            elif said.role == "result" and (before is None or before.role == "injected"):
-                said.role = "injected"  # the start-up banner, or Aider's reply to one of its own commands
+            elif said.role == "result" and not ran and not _RUNNING.search(said.text):
+                said.role = "injected"  # banners, questions, and commit messages that the model wrote
             if said.text and said.text != "<blank>":
                 yield said
-            before = said
+            ran = said.role == "call"
 
 
 def _classify_input(said: Said) -> None:
@@ -50,7 +52,7 @@ def _classify_input(said: Said) -> None:
         said.role, said.name, said.text = "call", "shell", shell[1]
     elif command in _WITH_WORDS:
         said.text = words.strip()
-    elif re.fullmatch(r"/[a-z-]+", command):
+    elif re.fullmatch(r"/[a-z-]+", command) or said.text.startswith(_GENERATED):
         said.role = "injected"
 
 

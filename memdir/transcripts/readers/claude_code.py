@@ -11,7 +11,7 @@ from memdir.transcripts.readers import parts
 from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
 from memdir.transcripts.readers.parts import mapping, speech, string
 
-_BOOKKEEPING = {"summary", "file-history-snapshot", "queue-operation", "permission-mode", "last-prompt"}
+_BOOKKEEPING = ("summary", "file-history-snapshot")
 _FLAGS = ("isMeta", "isCompactSummary", "isSidechain", "isVisibleInTranscriptOnly", "planContent")
 _NOT_TYPED = (
     "<task-notification>",
@@ -27,6 +27,11 @@ _NOT_TYPED = (
     "Stop hook feedback:",
 )
 _REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied")
+_NOTICES = (
+    "[Request interrupted by user",
+    "User has approved your plan",
+    "The agent proposed a plan that was rejected",
+)
 _ADVICE = "\n\nNote: The user's next message"
 
 
@@ -38,7 +43,7 @@ class ClaudeCode(Reader):
         chained = [record for record in head if "sessionId" in record and "uuid" in record]
         if any("parts" in mapping(record, "message") for record in chained):
             return False  # Qwen Code: the same envelope around Gemini's messages
-        return bool(chained) or all(string(record.get("type")) in _BOOKKEEPING for record in head)
+        return bool(chained) or all(map(_is_bookkeeping, head))
 
     def header(self, head: list[Record], file: Path) -> Header:
         stem = file.name.partition(".")[0]
@@ -56,6 +61,12 @@ class ClaudeCode(Reader):
             for said in read(line, record, parse_time(record.get("timestamp"))):
                 said.origin = string(record.get("uuid"))
                 yield said
+
+
+def _is_bookkeeping(record: Record) -> bool:
+    """A session can open with many such records, and some sessions have no others."""
+    spoken = not record.keys().isdisjoint(("role", "message"))
+    return record.get("type") in _BOOKKEEPING or ("type" in record and "sessionId" in record and not spoken)
 
 
 def _assistant(line: int, record: Record, time: datetime | None) -> Iterator[Said]:
@@ -107,8 +118,8 @@ def _result(line: int, record: Record, block: Record, time: datetime | None) -> 
     if block.get("is_error") and text.startswith(_REFUSALS):
         notice, _, words = text.partition(_ADVICE)[0].partition("the user said:\n")
         yield Said(line, "injected", notice.strip(), time, call_id=call_id)
-        yield from speech(line, "user", words, time)
-    elif text.startswith("[Request interrupted by user"):
+        yield from speech(line, "injected" if words.startswith("The user wants to clarify") else "user", words, time)
+    elif text.startswith(_NOTICES):
         yield Said(line, "injected", text, time, call_id=call_id)
     elif answers:
         for question, answer in answers.items():

@@ -13,11 +13,17 @@ from memdir.transcripts.readers.base import Header, Reader, Record, Records, Sai
 from memdir.transcripts.readers.parts import mapping, speech, string
 from memdir.transcripts.readers.responses import tool_turns
 
-_CONTEXT = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|</?image\b[^<>]*>\s*\Z|<([a-z][a-z_ -]*)\b[^<>]{0,200}>.*</\1>\s*\Z"
-    r"|Warning: (?:apply_patch was requested|The maximum number of unified exec)"
-    r"|Another language model started to solve this problem)",
-    re.DOTALL,
+_TAGGED = re.compile(r"\s*(?:</?image\b[^<>]*>|<([a-z][a-z_ -]{0,40})\b[^<>]{0,200}>.*</\1>)\s*", re.DOTALL)
+_GENERATED = (
+    "# AGENTS.md instructions",
+    "<environment_context>",
+    "<user_instructions>",
+    "<user_action>",
+    "<subagent_notification>",
+    "<turn_aborted>",
+    "<heartbeat>",
+    "Another language model started to solve this problem",
+    "PLEASE IMPLEMENT THIS PLAN:",
 )
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 _RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
@@ -47,6 +53,7 @@ class Codex(Reader):
         thread = _Thread()
         for line, record in records:
             thread.add(line, record)
+        thread.end_turn(keep=1)
         return iter(thread.turns)
 
 
@@ -57,7 +64,9 @@ class _Thread:
         self.turns: list[Said] = []
         self.turn_id = ""
         self.reviewing = False
-        self.unpaired: dict[tuple[str, str], str] = {}
+        self.unpaired: dict[tuple[str, str], tuple[str, Said]] = {}
+        self.has_events = False
+        self.questions: dict[str, list[Record]] = {}
         self.processes: dict[str, str] = {}
         self.polls: dict[str, str] = {}
 
@@ -78,6 +87,13 @@ class _Thread:
             said.origin = self.turn_id or said.call_id
             self.turns.append(said)
 
+    def end_turn(self, keep: int = 0) -> None:
+        """Where prompts have events, text with none was not typed. The last `keep` turns may still get theirs."""
+        for source, said in self.unpaired.values() if self.has_events else ():
+            if source == "item" and said.role == "user" and not (keep and said in self.turns[-keep:]):
+                said.role = "injected"
+        self.unpaired.clear()
+
     def _event(self, line: int, event: Record, time: datetime | None) -> Iterator[Said]:
         kind, item = event.get("type"), mapping(event, "item")
         if kind in ("entered_review_mode", "exited_review_mode"):
@@ -86,11 +102,12 @@ class _Thread:
             self.reviewing = item["type"] == "EnteredReviewMode"
         elif kind in ("task_complete", "turn_aborted"):
             self.reviewing = False
-            self.unpaired.clear()
+            self.end_turn()
         elif kind == "thread_rolled_back":
             self._roll_back(event.get("num_turns"))
         elif kind == "user_message" or item.get("type") == "UserMessage":
             text = string(event.get("message")) or parts.text_of(item.get("content"))
+            self.has_events = True
             yield from self._prompt(line, text, time, "event")
         elif kind == "agent_message" or item.get("type") == "AgentMessage":
             text = string(event.get("message")) or parts.text_of(item.get("content"))
@@ -102,7 +119,7 @@ class _Thread:
             return
         typed = []
         for text in map(parts.block_text, parts.blocks(message.get("content"))):
-            if message.get("role") == "user" and not _CONTEXT.match(text):
+            if message.get("role") == "user" and not (_TAGGED.fullmatch(text) or text.lstrip().startswith(_GENERATED)):
                 typed.append(text)
             else:
                 yield from speech(line, "injected", text, time)
@@ -113,16 +130,16 @@ class _Thread:
             if source == "item":
                 yield from speech(line, "injected", text[: request.start()], time)
             text = text[request.end() :]
-        generated = self.reviewing or _CONTEXT.match(text)
+        generated = self.reviewing or text.lstrip().startswith(_GENERATED)
         yield from self._once(Said(line, "injected" if generated else "user", text.strip(), time), source)
 
     def _once(self, said: Said, source: str) -> Iterator[Said]:
         """A message is stored twice, as an event and as an item, in either order. Keep the first."""
         key = ("assistant" if said.role == "assistant" else "user", "".join(said.text.split()))
-        if self.unpaired.get(key, source) != source:
+        if key in self.unpaired and self.unpaired[key][0] != source:
             del self.unpaired[key]
         elif said.text:
-            self.unpaired[key] = source
+            self.unpaired[key] = source, said
             yield said
 
     def _tools(self, line: int, item: Record, time: datetime | None) -> Iterator[Said]:
@@ -131,6 +148,11 @@ class _Thread:
             if said.role == "call" and said.name == "write_stdin":
                 process = str(parts.embedded(item.get("arguments")).get("session_id"))
                 self.polls[said.call_id] = self.processes.get(process, said.call_id)
+            elif said.role == "call" and said.name == "request_user_input":
+                self.questions[said.call_id] = parts.mappings(parts.embedded(item.get("arguments")).get("questions"))
+            elif said.role == "result" and said.call_id in self.questions:
+                yield from _answers(said, self.questions.pop(said.call_id))
+                continue
             elif said.role == "result":
                 said.call_id = self.polls.pop(said.call_id, said.call_id)
                 if running := _RUNNING.search(said.text.partition("\nOutput:")[0]):
@@ -144,3 +166,12 @@ class _Thread:
                 break
             if said.role == "user":
                 said.role, count = "injected", count - 1
+
+
+def _answers(result: Said, questions: list[Record]) -> Iterator[Said]:
+    """What the person chose or typed when the agent asked."""
+    answers = mapping(parts.embedded(result.text), "answers")
+    for question in questions:
+        yield from speech(result.line, "assistant", string(question.get("question")), result.time)
+        answer = parts.text_of(mapping(answers, string(question.get("id"))).get("answers"))
+        yield from speech(result.line, "user", answer.replace("user_note: ", ""), result.time)

@@ -44,7 +44,7 @@ class Gemini(Reader):
         for line, record in records:
             for said in turns[places.get(string(record.get("$rewindTo")), len(turns)) :]:
                 said.role = "injected" if said.role == "user" else said.role
-            for message in mappings(mapping(record, "$set").get("messages")) or [record]:
+            for message in mappings((mapping(record, "$set") or record).get("messages")) or [record]:
                 name = string(message.get("id")) or f"line {line}"
                 places.setdefault(name, len(turns))
                 for said in _turns(line, message):

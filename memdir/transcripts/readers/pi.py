@@ -15,13 +15,18 @@ from memdir.transcripts.readers import parts
 from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
 from memdir.transcripts.readers.parts import mapping, speech, string
 
+_CLAW = re.compile(r"[/\\]\.?(?:openclaw|clawd|clawdbot)(?:[/\\]|$)")
 _ENVELOPE = re.compile(
     r"(?:\s*(?:\[(?:\w+ [^\]\n]{0,200}?)?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}\]"
-    r"|(?:Conversation info|Sender|Thread starter|Replied message|Reply target|Forwarded message|Chat history)"
-    r"[^\n]{0,100}\n```json\n.*?\n```|System(?: \(untrusted\))?: \[[^\n]*))*",
+    r"|(?:Conversation info|Sender|Thread starter|Replied message|Reply target|Forwarded message|Chat history"
+    r"|[^\n]{1,100}(?=⟦openclaw:ctx⟧))"
+    r"[^\n]{0,100}\n```json\n.*?\n```|System(?: \(untrusted\))?: \[[^\n]*"
+    r"|[^\n]{1,100}⟦openclaw:ctx⟧(?:\n[^\n]+)*|(?:[^\n]{0,100}:\n)?<active_memory_plugin>.*?</active_memory_plugin>))*",
     re.DOTALL,
 )
-_TRAILER = re.compile(r"^(?:Untrusted context \(metadata|\[message_id: [^\]\n]*\]$)", re.MULTILINE)
+_TRAILER = re.compile(
+    r"^(?:Untrusted context \(metadata|Context: ⟦openclaw:ctx⟧|\[message_id: [^\]\n]*\]$)", re.MULTILINE
+)
 _NOT_TYPED = (
     "Read HEARTBEAT.md",
     "[OpenClaw heartbeat",
@@ -43,7 +48,10 @@ class Pi(Reader):
 
     def header(self, head: list[Record], file: Path) -> Header:
         about = head[0] if head[0].get("type") == "session" else {}
-        return Header(string(about.get("id")), parse_time(head[0].get("timestamp")), string(about.get("cwd")))
+        agent = "openclaw" if _CLAW.search(str(file.parent)) else self.name
+        return Header(
+            string(about.get("id")), parse_time(head[0].get("timestamp")), string(about.get("cwd")), agent=agent
+        )
 
     def read(self, records: Records) -> Iterator[Said]:
         for line, record in records:
@@ -64,9 +72,7 @@ class Openclaw(Pi):
     name = "openclaw"
 
     def recognises(self, head: list[Record]) -> bool:
-        signs = [string(head[0].get("cwd")), *(string(r.get("customType")) for r in head)]
-        signs += [string(mapping(record, "message").get("provider")) for record in head]
-        return super().recognises(head) and any("openclaw" in sign or "clawd" in sign for sign in signs)
+        return super().recognises(head) and bool(_CLAW.search(string(head[0].get("cwd"))))
 
     def query(self, database: sqlite3.Connection, tables: set[str]) -> Iterator[list[Record]] | None:
         if "transcript_events" not in tables:
