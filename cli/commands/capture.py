@@ -73,8 +73,8 @@ def _summarise(report: CaptureReport, searched: bool, everywhere: bool) -> None:
     if len(report.captured) > _LISTED:
         say((f"and {len(report.captured) - _LISTED:,} more", "dim"))
     left_out = [each for each in report.skipped if not each.failed]
-    for each in left_out[:_LISTED]:
-        say((f"Left out {each.source}: {each.reason}", "dim"))
+    for skipped in left_out[:_LISTED]:
+        say((f"Left out {skipped.source}: {skipped.reason}", "dim"))
     notes = [
         f"{len(found):,} {word}" for word, found in (("unchanged", report.unchanged), ("left out", left_out)) if found
     ]

@@ -25,9 +25,13 @@ def show(
 
     Example: memctl show transcripts/claude-code/2026-03/a1b2.jsonl#L12-L30
     """
+    from memdir.store.layout import is_note
     from memdir.transcripts.excerpt import excerpt
 
-    found = excerpt(open_memory(ctx), target, roles=role or ())
+    memory = open_memory(ctx)
+    found = excerpt(memory, target, roles=role or ())
+    if is_note(found.path):
+        memory.index.used([found.path])
     if as_json:
         emit(found)
     elif found.session is None:

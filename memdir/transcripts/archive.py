@@ -46,7 +46,7 @@ class Archive:
 
     def session(self, path: str) -> Session | None:
         about = self.sidecar(path)
-        return about and about.session(path, (self._root / path).stat().st_size)
+        return about.session(path, (self._root / path).stat().st_size) if about else None
 
     def turns(self, path: str) -> list[Turn]:
         """All the turns of a transcript. The list is shared, so do not change it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -34,6 +34,7 @@ _BATCH_FILES = 5_000
 _BATCH_BYTES = 200_000_000
 _WAIT = 600.0
 _NAMED = 20
+Wanted = Callable[[str, str], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,11 +68,12 @@ def capture(
     *,
     project: str | None = None,
     format: str | None = None,
-    within: Path | None = None,
+    within: Path | Wanted | None = None,
 ) -> CaptureReport:
     """Store what is new in these files and folders; `-` is standard input.
 
-    `project` names the project of new sessions. With `within`, only sessions of the project in that folder are taken.
+    `project` names the project of new sessions. With `within`, only sessions of the project in that folder are taken,
+    or those that a function accepts by their working folder and git remote.
     """
     if format:
         reader_named(format)
@@ -80,7 +82,9 @@ def capture(
     memory.store.tombstones.refresh()
 
     def work(db: sqlite3.Connection) -> None:
-        _Run(memory, db, report, project, format, Scope(within) if within else None).take(files)
+        _Run(memory, db, report, project, format, Scope(within).holds if isinstance(within, Path) else within).take(
+            files
+        )
 
     # Captures take turns, so that of a session and its fork exactly one is the first.
     with locked(memory.store.git.folder / "memctl/locks/capture", f"the capture lock of {memory.root}", _WAIT):
@@ -117,9 +121,10 @@ class _Run:
         report: CaptureReport,
         project: str | None,
         format: str | None,
-        scope: Scope | None,
+        wanted: Wanted | None,
     ) -> None:
-        self._memory, self._report, self._project, self._format, self._scope = memory, report, project, format, scope
+        self._memory, self._report, self._project, self._format = memory, report, project, format
+        self._wanted = wanted
         self._project_of = cache(project_of)
         self._stored = catalog.sidecars(memory.root, memory.progress)
         self._seen = seen.Seen(db, memory.root, self._stored)
@@ -143,21 +148,22 @@ class _Run:
                     piece.discard()
 
     def _take_file(self, file: File) -> None:
-        stamp = file.stamp and f"{file.stamp} {self._format} {self._scope and self._scope.root}"
+        stamp = file.stamp and f"{file.stamp} {self._format}"
         if stamp and (paths := self._seen.unchanged(file.path, stamp)):
             self._report.unchanged += paths
             return
-        paths, skips, found = [], len(self._report.skipped), False
+        paths, skips, whole = [], len(self._report.skipped), True
         for draft in self._drafts(file):
-            found = True
-            if not self._scope or self._scope.holds(draft.header.cwd, draft.header.remote):
+            if not self._wanted or self._wanted(draft.header.cwd, draft.header.remote):
                 paths += self._take_session(draft)
-        if len(self._report.skipped) > skips:
+            else:
+                whole = False
+        if not whole or len(self._report.skipped) > skips:
             return
-        if paths and stamp:
-            self._whole.append((file.path, stamp, paths))
-        elif not paths and not (found and self._scope):
+        if not paths:
             self._report.skipped.append(Skipped(str(file.path), "it holds no turns", failed=False))
+        elif stamp:
+            self._whole.append((file.path, stamp, paths))
 
     def _drafts(self, file: File) -> Iterator[Draft]:
         """A fault in reading ends this file alone. One in writing, which the caller does, ends the capture."""

@@ -55,7 +55,7 @@ class File:
         changed = [status, *(log.stat() for log in [Path(f"{path}-wal")] if log.exists())]
         stamp = " ".join(f"{each.st_ino} {each.st_size} {each.st_mtime_ns} {each.st_ctime_ns}" for each in changed)
         modified = parse_time(int(status.st_mtime)) or datetime.now(UTC)
-        return cls(path, modified, status.st_size, partial(path.open, "rb"), stamp, stray)
+        return cls(path, modified, status.st_size, lambda: path.open("rb"), stamp, stray)
 
     @classmethod
     def piped(cls, stream: IO[bytes]) -> File:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -22,6 +23,7 @@ from memdir.types import digest
 
 HEAD = 200
 _HEAD_SIZE = 4_000_000
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 Refuse = Callable[[File, Exception], None]
 
 
@@ -76,7 +78,7 @@ def _from_text(file: File, readers: list[Reader], glance: int) -> Iterator[Draft
         start = text.read(layouts.START)
     if not start.strip():
         return
-    if "\0" in start[:1000]:
+    if len(_CONTROL.findall(start, 0, 1000)) > max(1, min(len(start), 1000) // 50):
         raise BadInput("it is not text")
     forced, textual = len(readers) == 1, [reader for reader in readers if reader.textual]
     is_document = file.name.suffix.lower() in SUFFIXES
