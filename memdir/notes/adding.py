@@ -7,13 +7,14 @@ import re
 import textwrap
 import unicodedata
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, takewhile
 from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput, Busy, UsageError
 from memdir.notes import editing, listing
 from memdir.notes.note import INDEX, Note
 from memdir.notes.notebook import read_note
+from memdir.search.terms import terms
 from memdir.store.layout import MAX_NOTE_BYTES, NOTES
 from memdir.text import iso, parse_time, squeeze
 from memdir.types import Change, Edit
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from memdir.memory import Memory
 
 _ATTEMPTS = 5
-_NAME_WORDS, _NAME_LENGTH, _DESCRIPTION_LENGTH = 6, 48, 150
+_NAME_WORDS, _NAME_LENGTH, _DESCRIPTION_LENGTH = 5, 48, 150
 _MARKER = re.compile(r"\[(?:REDACTED:[\w-]+|FORGOTTEN)\]")
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # no file can have these names on Windows
 
@@ -46,7 +47,7 @@ def add(
     given = Note("", _checked(text, redact(text), memory))
     opening = _opening(given)
     fields: dict[str, object] = dict(given.fields)
-    slug = _slug(redact(name or str(fields.pop("name", "") or opening)), whole=bool(name))
+    slug = _slug(redact(name or str(fields.get("name", "") or _topic(opening))))
     summary = redact(description or given.description) or _clip(opening)
     chosen = {"project": project, "pinned": pinned, "expires": expires and _expiry(expires)}
     fields |= {key: value for key, value in chosen.items() if value} | {"modified": iso(datetime.now(UTC))}
@@ -90,10 +91,19 @@ def _clip(text: str) -> str:
     return text[: _DESCRIPTION_LENGTH - 1] + "…" if short == "…" else short
 
 
-def _slug(text: str, whole: bool) -> str:
-    text = unicodedata.normalize("NFC", _MARKER.sub(" ", text).removesuffix(".md")).lower()
-    kept = "".join(c if unicodedata.category(c)[0] in "LMN" or (whole and c == "_") else " " for c in text)
-    slug = "-".join(kept.split()[: None if whole else _NAME_WORDS])[:_NAME_LENGTH].strip("-")
+def _topic(opening: str) -> str:
+    """The first words, short of any figure: a name is not corrected with its claim, so it should state no value."""
+    words = _MARKER.sub(" ", opening).split()[:_NAME_WORDS]
+    words[1:] = takewhile(lambda word: not re.search(r"\d", word), words[1:])
+    while len(words) > 1 and not terms(words[-1]):
+        words.pop()
+    return " ".join(words)
+
+
+def _slug(name: str) -> str:
+    name = unicodedata.normalize("NFC", _MARKER.sub(" ", name).removesuffix(".md")).lower()
+    kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c == "_" else " " for c in re.sub("['’]", "", name))
+    slug = "-".join(kept.split())[:_NAME_LENGTH].strip("-")
     return f"{slug}-note".lstrip("-") if not slug or _DEVICE.fullmatch(slug) else slug
 
 
@@ -124,7 +134,7 @@ def _listed(memory: Memory, note: Note) -> list[Edit]:
     start = editing.new_note(shelf_path.removesuffix(".md"), "", "index", "# other")
     link = listing.index_line(Note(shelf_path, start), "More: other")
     if index or not os.path.lexists(memory.root / INDEX):
-        before, index = index and index.text, index or Note(INDEX, "# Memory\n")
+        before, index = index.text if index else None, index or Note(INDEX, "# Memory\n")
         sections = {block.headings for block in index.blocks if block.kind != "heading"}
         heading = "Notes" if len(sections) > 1 else None
         spare = "" if f"({shelf_path})" in index.text else link
@@ -134,7 +144,7 @@ def _listed(memory: Memory, note: Note) -> list[Edit]:
         usable = listing.is_topic_index(shelf) if shelf else not os.path.lexists(memory.root / shelf_path)
         if usable and (_fits(linked) or not spare or not _fits(index.text)):
             shelved = editing.append_lines(shelf or Note(shelf_path, start), line)
-            return [Edit(INDEX, before, linked), Edit(shelf_path, shelf and shelf.text, shelved)]
+            return [Edit(INDEX, before, linked), Edit(shelf_path, shelf.text if shelf else None, shelved)]
     memory.progress.warn(f"{INDEX} cannot take a line for {note.path} now. The next dream makes room and lists it.")
     return []
 

@@ -125,7 +125,7 @@ class _Dates:
             version = (path, (memory.root / path).stat().st_mtime_ns)
             if version not in self._files:
                 note = _parse(path, read_text(memory.root / path))
-                self._files[version] = note and self.found(memory, note)
+                self._files[version] = self.found(memory, note) if note else None
         except (OSError, BadInput):
             return None
         return self._files[version]

@@ -113,6 +113,11 @@ class Git:
                 size = answer.readline().rpartition(b" ")[2].strip()
                 yield answer.read(int(size) + 1)[:-1] if size.isdigit() else None
 
+    def tree(self, commit: str) -> dict[str, tuple[str, str]]:
+        """The mode and object id of each path in a commit."""
+        rows = (row.partition("\t") for row in os.fsdecode(self.run("ls-tree", "-r", "-z", commit)).split("\0") if row)
+        return {path: (about.split()[0], about.split()[2]) for about, _, path in rows}
+
     def require_idle(self) -> None:
         """Raise `Busy` while the user is in the middle of something in git."""
         for name, operation in _UNDER_WAY.items():

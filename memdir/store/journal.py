@@ -55,7 +55,7 @@ class Journal:
             staged.write_bytes(after)
             if before is not None and is_note(path):
                 staged.with_suffix(".base").write_bytes(before)
-        self._files[path] = (staged and staged.name, _fingerprint(before))
+        self._files[path] = (staged.name if staged else None, _fingerprint(before))
 
     def place(self, path: str, staged: Path, size: int | None) -> None:
         """Plan to put a file from `new_file` in the place of one of `size` bytes, or of none."""

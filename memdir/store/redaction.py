@@ -17,6 +17,8 @@ from memdir.text import decode, encode
 FORGOTTEN = "[FORGOTTEN]"
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _JSON_STRING = re.compile(rf"(?:(?P<key>{_STRING})\s*:\s*)?(?P<value>{_STRING})")
+_STRUCTURE = re.compile(r'"(?:type|role|format|agent|start|timestamp|id|uuid|\w+(?:_id|Id|Uuid))"')
+"""A transcript could no longer be read if forgetting a common word changed these fields."""
 _HIDDEN_ASCII = re.compile(r"\\u00[2-7]|\\/")
 _BLOCK = 200_000
 _LONGEST_BLOCK = 20_000_000
@@ -33,17 +35,19 @@ class RedactSettings:
 
 
 class Redactor:
-    """Redacting what is already redacted changes nothing."""
+    """Redacting what is already redacted changes nothing. Without `secrets`, only forgotten words are replaced."""
 
-    def __init__(self, settings: RedactSettings | None = None, tombstones: Tombstones | None = None) -> None:
-        settings = settings or RedactSettings()
+    def __init__(
+        self, settings: RedactSettings | None = None, tombstones: Tombstones | None = None, *, secrets: bool = True
+    ) -> None:
+        settings, self._secrets = settings or RedactSettings(), secrets
         self._patterns = [_compile(pattern, "patterns") for pattern in settings.patterns]
         self._allowed = [_compile(pattern, "allow") for pattern in settings.allow]
         self._tombstones = tombstones
 
     def find(self, text: str) -> list[Span]:
         """What would be replaced in `text`, in order and without overlaps."""
-        spans = list(find_secrets(text))
+        spans = list(find_secrets(text)) if self._secrets else []
         for pattern in self._patterns:
             spans += [(*match.span(min(pattern.groups, 1)), "secret") for match in pattern.finditer(text)]
         spans = [span for span in spans if not any(rule.search(text[span[0] : span[1]]) for rule in self._allowed)]
@@ -62,8 +66,7 @@ class Redactor:
 
     def json(self, source: str) -> str:
         """Redact the decoded strings of JSON text. It need not be whole or valid."""
-        plain_rules = not (self._patterns or (self._tombstones and self._tombstones.has_phrases))
-        if plain_rules and not _HIDDEN_ASCII.search(source) and not any(find_secrets(source)):
+        if not self._patterns and not self._may_hide(source) and not self.find(source):
             return source
         redacted = _JSON_STRING.sub(self._json_string, source)
         try:
@@ -98,6 +101,11 @@ class Redactor:
             f"and git has only a redacted copy. Remove it, or allow it under [redact] in {config_file()}"
         )
 
+    def _may_hide(self, source: str) -> bool:
+        """Whether JSON text has escapes that the rules cannot see through."""
+        has_phrases = self._tombstones and self._tombstones.has_phrases
+        return "\\" in source and bool(_HIDDEN_ASCII.search(source) or (has_phrases and "\\u" in source))
+
     def _document(self, path: str, text: str) -> str:
         if path.startswith(f"{LEDGER}/") and path.endswith(".jsonl"):
             return text
@@ -111,6 +119,8 @@ class Redactor:
             value = json.loads(literal, strict=False) if "\\" in literal else literal[1:-1]
         except ValueError:
             return self.text(match[0])
+        if _STRUCTURE.fullmatch(key) and all(kind == "forgotten" for *_, kind in self.find(value)):
+            return match[0]
         redacted = self.json(value) if value.startswith(('{"', '[{"', '["')) else value
         if key and redacted == value and len(value) < 2000 and '"' not in value:
             lead = f'{key}: "'  # the name may be all that marks the value as a secret

@@ -62,7 +62,7 @@ class Store:
         try:
             with self.writing():
                 for _ in range(_ATTEMPTS - 1):
-                    with suppress(_BranchMoved):
+                    with suppress(BranchMoved):
                         return self._apply(changes)
                 return self._apply(changes)
         finally:
@@ -73,7 +73,7 @@ class Store:
         """Commit outside edits, if there are any, under the message and with the events of `change` if given."""
         with self.writing():
             for _ in range(_ATTEMPTS - 1):
-                with suppress(_BranchMoved):
+                with suppress(BranchMoved):
                     return self._snapshot(change)[1]
             return self._snapshot(change)[1]
 
@@ -82,7 +82,8 @@ class Store:
 
         A line that lacks its line end gets one. No lock is taken, and the number of lines is kept.
         """
-        spool = self._folder("spool") / os.urandom(8).hex()
+        self.tombstones.refresh()
+        spool = self.private("spool") / os.urandom(8).hex()
         try:
             with spool.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 file.writelines(self.redactor.lines(path, lines))
@@ -110,7 +111,7 @@ class Store:
 
     def exclusive(self, name: str) -> AbstractContextManager[int]:
         """Be the only process that does the job `name` on this memory, or raise `Busy` at once."""
-        return locked(self._folder("locks") / name, f"the {name} lock of {self.root}")
+        return locked(self.private("locks") / name, f"the {name} lock of {self.root}")
 
     def maintain(self, packs: int = _PACKS_DUE) -> None:
         """Join small packs once there are many. The cost follows what is new, not the size of the repository."""
@@ -119,7 +120,7 @@ class Store:
         with suppress(MemdirError), self.exclusive("repack"):
             limits = ("--threads=1", "--window-memory=100m")
             self.git.run("repack", "-d", "--quiet", "--geometric=2", "--no-write-bitmap-index", *limits)
-            for leftover in (*self._folder("spool").iterdir(), *self.git.common.glob("objects/pack/tmp_*")):
+            for leftover in (*self.private("spool").iterdir(), *self.git.common.glob("objects/pack/tmp_*")):
                 with suppress(OSError):
                     if leftover.stat().st_mtime < time.time() - _DAY:
                         leftover.unlink()
@@ -131,7 +132,7 @@ class Store:
             if self._writing:
                 yield
                 return
-            with locked(self._folder("locks") / "write", f"the write lock of {self.root}", _WRITE_WAIT) as descriptor:
+            with locked(self.private("locks") / "write", f"the write lock of {self.root}", _WRITE_WAIT) as descriptor:
                 self._writing, self.git.inherited = True, (descriptor,)
                 try:
                     yield
@@ -147,6 +148,7 @@ class Store:
             journal = Journal(self.git, self._progress)
             journal.recover()
             journal.mark()
+            self.tombstones.refresh()
             try:
                 yield journal, Batch(self.root, journal, self.redactor, self._annotate)
             except BaseException:
@@ -165,7 +167,7 @@ class Store:
         except GitError as error:
             if "Not updating" in str(error) or "cannot lock ref" in str(error):
                 time.sleep(0.1)
-                raise _BranchMoved(str(error), "If no git is running, delete the lock file that is named.") from error
+                raise BranchMoved(str(error), "If no git is running, delete the lock file that is named.") from error
             raise
 
     def _apply(self, changes: Sequence[Change]) -> list[str | None]:
@@ -173,6 +175,7 @@ class Store:
         with self.transaction() as (journal, batch):
             taken = [self._has_history(change, status) and batch.add(change) for change in changes]
             ids = iter(self.commit(journal, batch, status))
+        self.tombstones.refresh()
         return [next(ids) if made else None for made in taken]
 
     def _snapshot(self, change: Change | None) -> tuple[Status, str | None]:
@@ -189,7 +192,7 @@ class Store:
             return status, status.head
 
     def _has_history(self, change: Change, status: Status) -> bool:
-        for edit in change.edits:
+        for edit in change.edits if change.action != "forget" else ():
             if edit.before is not None and is_note(edit.path) and status.ignores(edit.path):
                 self._progress.warn(
                     f"{edit.path} is ignored by git, so a change could not be undone. It is left as is."
@@ -197,7 +200,7 @@ class Store:
                 return False
         return True
 
-    def _folder(self, name: str) -> Path:
+    def private(self, name: str) -> Path:
         """A folder of ours inside `.git`. The first use in a clone also tells git how to treat our files."""
         if not self._private.exists():
             if not self.git.folder.is_dir():
@@ -208,7 +211,7 @@ class Store:
         return self._private / name
 
 
-class _BranchMoved(GitError):
+class BranchMoved(GitError):
     """Someone committed with git itself while we did."""
 
     exit_code = 4

@@ -1,0 +1,151 @@
+"""Work out what a request to forget refers to."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from memdir.errors import UsageError
+from memdir.notes.links import fold, stem
+from memdir.notes.note import Note
+from memdir.search.terms import terms
+from memdir.store.layout import INDEX, TRANSCRIPTS, is_note
+from memdir.store.tombstones import words_of
+from memdir.transcripts import sidecar
+from memdir.types import Claim, Edit, Ref
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+
+Kind = Literal["note", "session", "text"]
+
+_SHORTEST_ID = 8
+_SHORTEST_TEXT = 3
+_SAYS_THE_SAME = 0.6
+"""The share of a claim's terms that a turn must hold for no lesson to be learned from it again."""
+
+
+@dataclass(frozen=True)
+class Target:
+    kind: Kind
+    paths: frozenset[str] = frozenset()
+    """Files that go, under their present and former names."""
+    text: str = ""
+    session_names: frozenset[str] = frozenset()
+    derived: frozenset[str] = frozenset()
+    """The keys of the claims that a dream wrote from it."""
+    past: tuple[Claim, ...] = ()
+    """Its claims that are in history, whether or not they are still in a note."""
+    sources: frozenset[Ref] = frozenset()
+    related: list[str] = field(default_factory=list)
+
+
+def resolve(memory: Memory, what: str, kind: Kind | None, in_history: bool) -> Target:
+    """A note by path or name, else a session by path or id, else text. `in_history` finds what is gone already."""
+    path = _relative(memory, what)
+    if kind in (None, "note") and (found := _find_note(memory, path, by_name=kind == "note", in_history=in_history)):
+        return _note(memory, found)
+    if kind in (None, "session") and (target := _session(memory, path, in_history)):
+        return target
+    if kind in ("note", "session") or (not kind and re.fullmatch(r"\S+\.(?:md|jsonl)|[0-9a-f-]{36}", what)):
+        hint = f"To forget these words, run: memctl forget --text {what}"
+        raise UsageError(f"The memory has no {kind or 'note or session'} {what}", hint)
+    words = "".join(words_of(what))
+    if len(words.encode()) < _SHORTEST_TEXT or len(words) < 2 or not terms(what):
+        raise UsageError(f"{what!r} is too short or too common to forget.", "Give more of the words.")
+    return Target("text", text=what)
+
+
+def _relative(memory: Memory, what: str) -> str:
+    """A path may be given from the memory's root, from the current folder, or in full."""
+    if "\0" not in what and len(what) < 1000 and (os.path.isabs(what) or not os.path.exists(memory.root / what)):
+        full = Path(os.path.realpath(what))
+        if full.is_relative_to(memory.root) and (os.path.isabs(what) or os.path.exists(full)):
+            return full.relative_to(memory.root).as_posix()
+    return what.replace(os.sep, "/").removeprefix("./")
+
+
+def _find_note(memory: Memory, path: str, by_name: bool, in_history: bool) -> str | None:
+    if path == INDEX:
+        raise UsageError(f"{INDEX} is the index, and cannot be forgotten whole.", "Give the words to forget instead.")
+    notes = memory.notes()
+    if path in notes or (in_history and is_note(path) and ".." not in path and memory.store.log([path], limit=1)):
+        return path
+    # One plain word is more likely text, which also finds the claims of other notes.
+    if by_name or re.fullmatch(r"\S*[-_/]\S*|\S+\.md", path):
+        named = [p for p, note in notes.items() if fold(stem(path)) in map(fold, (stem(p), *note.names)) and p != INDEX]
+        named = [p for p in named if "/" not in path or p.removesuffix(".md") == path]
+        if len(named) > 1:
+            raise UsageError(f"Several notes are called {path}: {', '.join(named)}", "Give the path of one.")
+        return next(iter(named), None)
+    return None
+
+
+def _note(memory: Memory, path: str) -> Target:
+    notes = memory.notes()
+    former = {old for old, new in memory.store.renames().items() if new == path and old not in notes}
+    paths = frozenset({path, *former})
+    edits = (edit for commit in memory.store.log(paths) for edit in memory.store.edits(commit.id))
+    versions = [edit.after for edit in edits if edit.path in paths and edit.after]
+    versions = [notes[path].text, *versions] if path in notes else versions
+    kept = {claim.key for claim in notes.claims() if claim.note != path}
+    past = tuple(claim for text in versions for claim in Note(path, text).claims if claim.key not in kept)
+    sources = {item.ref for claim in past for item in claim.citations}
+    for claim in Note(path, versions[0]).claims if versions else ():
+        wanted = set(terms(claim.text))
+        found = memory.index.find(claim.text, limit=10) if len(wanted) > 1 else []
+        sources |= {hit.ref for hit in found if len(wanted & set(terms(hit.text))) >= _SAYS_THE_SAME * len(wanted)}
+    return Target("note", paths, past=past, sources=frozenset(sources), related=list(map(str, sorted(sources))))
+
+
+def _session(memory: Memory, what: str, in_history: bool) -> Target | None:
+    stored = {session.path: (session.id, session.source) for session in memory.transcripts.sessions()}
+    stored |= _former_sessions(memory) if in_history else {}
+    ids = {id for path, (id, source) in stored.items() if what in (path, id, source)}
+    ids = ids or {id for id, _ in stored.values() if len(what) >= _SHORTEST_ID and id.startswith(what)}
+    if len(ids) > 1:
+        raise UsageError(f"Several sessions match {what}: {', '.join(sorted(ids))}", "Give one id in full.")
+    if not ids:
+        return None
+    paths = {path for path, (id, _) in stored.items() if id in ids}
+    written = [
+        claim
+        for commit in memory.store.log()
+        if commit.action in ("learn", "correct") and any(ref.path in paths for ref in commit.evidence)
+        for claim in _new_claims(memory.store.edits(commit.id))
+    ]
+    return Target(
+        "session",
+        frozenset(paths | {path + sidecar.ENDING for path in paths}),
+        session_names=frozenset(ids | paths),
+        derived=frozenset(claim.key for claim in written),
+        past=tuple(claim for claim in written if all(item.path in paths for item in claim.citations)),
+        related=[path for path, note in memory.notes().items() if note.origin in ids],
+    )
+
+
+def _former_sessions(memory: Memory) -> dict[str, tuple[str, str]]:
+    removals = [commit for commit in memory.store.log([TRANSCRIPTS]) if commit.action in ("forget", "edit", "sync")]
+    gone = {
+        path: f"{commit.id}^:{path}"
+        for commit in removals
+        for path in commit.paths
+        if path.endswith(sidecar.ENDING) and not (memory.root / path).exists()
+    }
+    found = {}
+    for path, data in zip(gone, memory.store.git.blobs(gone.values()), strict=True):
+        try:
+            about = sidecar.parse(data or b"")
+        except ValueError:
+            continue
+        found[path.removesuffix(sidecar.ENDING)] = about.id, about.source
+    return found
+
+
+def _new_claims(edits: list[Edit]) -> list[Claim]:
+    notes = [edit for edit in edits if is_note(edit.path)]
+    before = {claim.key for edit in notes for claim in Note(edit.path, edit.before or "").claims}
+    return [claim for edit in notes for claim in Note(edit.path, edit.after or "").claims if claim.key not in before]

@@ -1,0 +1,116 @@
+"""Join another clone's history to ours, in one transaction. What comes from there is not trusted."""
+
+from __future__ import annotations
+
+import tomllib
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput
+from memdir.store.commits import Content
+from memdir.store.journal import Entry, Journal
+from memdir.store.layout import CACHE, FORMAT, SETTINGS, fold, is_note, safe_path
+from memdir.store.outside import read_status
+from memdir.store.store import BranchMoved
+from memdir.sync.resolving import Resolver, Versions
+from memdir.text import decode
+from memdir.types import Change
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+
+
+def merge(memory: Memory, theirs: str, remote: str) -> list[str]:
+    """Bring the commit `theirs` into the memory, and return the paths that are in conflict."""
+    store = memory.store
+    with store.writing():
+        store.snapshot()
+        with store.transaction() as (journal, batch):
+            status = read_status(store.git)
+            plan = _Merge(memory, status.head or "HEAD", theirs)
+            plan.stage(journal)
+            if plan.is_fast_forward:
+                _fast_forward(memory, journal, plan, theirs)
+            else:
+                reason = "".join(f"Both sides changed {path}; see `memctl review`.\n" for path in plan.conflicts)
+                batch.record(Change("sync", f"Merge changes from {remote}", reason), plan.files, merges=theirs)
+                store.commit(journal, batch, status)
+    return plan.conflicts
+
+
+def _fast_forward(memory: Memory, journal: Journal, plan: _Merge, theirs: str) -> None:
+    journal.seal(theirs, plan.incoming)
+    if memory.store.git.ask("update-ref", "-m", "memctl sync", "HEAD", theirs, plan.head) is None:
+        raise BranchMoved("The branch moved during the sync.")
+    journal.finish()
+
+
+class _Merge:
+    """`files` is what must change in our tree: an entry of theirs, merged bytes, or None to delete."""
+
+    def __init__(self, memory: Memory, head: str, theirs: str) -> None:
+        self._memory, self._git, self.head = memory, memory.store.git, head
+        base = self._git.ask("merge-base", head, theirs)
+        past = self._git.tree(base) if base else {}
+        self._ours, other = self._git.tree(head), self._git.tree(theirs)
+        changed = [path for path in past | other if past.get(path) != other.get(path) != self._ours.get(path)]
+        self.incoming = {path: other.get(path) for path in changed if past.get(path) == self._ours.get(path)}
+        self.files: dict[str, Content] = dict(self.incoming)
+        self._check_settings(other.get(SETTINGS) if SETTINGS in changed else None)
+        resolver = Resolver(memory, self.files, self._ours, other, (head, theirs))
+        for path in sorted(changed, key=is_note):  # transcripts first, as notes' citations follow one that moves
+            entries = [tree.get(path) for tree in (past, self._ours, other)]
+            if not all(map(_is_plain, entries)):
+                continue
+            if path not in self.incoming:
+                resolver.both_changed(path, Versions(*self._read(entries)))
+            elif is_note(path) and other.get(path):
+                resolver.arrives(path, self._read(entries[2:])[0] or b"")
+        resolver.separate_twins()
+        self.conflicts = resolver.conflicts
+        self.is_fast_forward = base == head and self.files == self.incoming
+
+    def stage(self, journal: Journal) -> None:
+        """Plan the files. Links, submodules and caches stay in git, and are never made on disk."""
+        written = {path: content for path, content in self.files.items() if self._may_write(path, content)}
+        stored = {path: content for path, content in written.items() if isinstance(content, tuple)}
+        befores = self._git.blobs(self._ours[path][1] for path in written if path in self._ours)
+        afters = self._git.blobs(entry[1] for entry in stored.values())
+        for path, content in written.items():
+            before = next(befores) if path in self._ours else None
+            after = next(afters) if path in stored else content
+            assert after is None or isinstance(after, bytes)
+            journal.write(path, before, after)
+        for reader in (befores, afters):
+            next(reader, None)
+
+    def _read(self, entries: list[Entry | None]) -> list[bytes | None]:
+        return list(self._git.blobs(entry[1] if entry else "none" for entry in entries))
+
+    def _may_write(self, path: str, content: Content) -> bool:
+        root = self._memory.root
+        plain = _is_plain(self._ours.get(path)) and (not isinstance(content, tuple) or _is_plain(content))
+        with suppress(BadInput):
+            if plain and fold(path.partition("/")[0]) != CACHE and safe_path(root, path) == root / path:
+                blocked = [
+                    p for p in (root / path).parents if p.is_file() and p.relative_to(root).as_posix() not in self.files
+                ]
+                if not blocked and not (root / path).is_dir():
+                    return True
+        if content is not None:
+            self._memory.progress.warn(f"{path} came by sync, but is not a plain file of a memory. It was not written.")
+        return False
+
+    def _check_settings(self, entry: Entry | None) -> None:
+        if entry is None:
+            return
+        try:
+            version = tomllib.loads(decode(self._read([entry])[0] or b"")).get("format", FORMAT)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise BadInput(f"The remote's {SETTINGS} is not valid TOML: {error}", "Mend it there.") from error
+        if not isinstance(version, int) or version > FORMAT:
+            raise BadInput(f"The remote has format {version}, and this memctl knows only {FORMAT}", "Upgrade memctl.")
+
+
+def _is_plain(entry: Entry | None) -> bool:
+    return entry is None or entry[0].startswith("100")

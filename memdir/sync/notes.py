@@ -1,0 +1,115 @@
+"""Merge two versions of a note claim by claim. No conflict marker is ever written."""
+
+from __future__ import annotations
+
+import re
+from difflib import SequenceMatcher
+
+from memdir.notes import citations, editing
+from memdir.notes.note import Note
+from memdir.notes.transplant import transplant
+
+_MARKERS = re.compile(r"^<{7} .*\n((?:.*\n)*?)(?:\|{7}.*\n(?:.*\n)*?)?={7}\r?\n((?:.*\n)*?)>{7} .*\n?", re.M)
+_SAME_LINE = 0.8
+"""How alike two lines must be, in notes with no common past, to count as two versions of one."""
+
+
+def merge_note(path: str, base: str | None, ours: str, theirs: str) -> tuple[str, str | None]:
+    """Return the merged note and, if both changed one claim differently, the note as it would be with theirs."""
+    notes = [Note(path, text) for text in (base or "", ours, theirs)]
+    heads = [note.text[: note.body_start] for note in notes]
+    past, mine, other = (_without_footnotes(note.text[note.body_start :]) for note in notes)
+    past = past if base is not None else _common(mine, other)
+    footnotes = {line[1]: line[0].rstrip() for note in notes for line in citations.DEFINITION.finditer(note.text)}
+
+    def assemble(head: str, body: str) -> Note:
+        used = dict.fromkeys(label for label in citations.MARK.findall(body) if label in footnotes)
+        newline = notes[1].newline
+        foot = "".join(footnotes[label] + newline for label in used)
+        return _without_repeats(Note(path, head + (body.rstrip() + 2 * newline + foot if foot else body)), notes[1:])
+
+    kept = assemble(_favouring(*heads) if base is not None else heads[1] or heads[2], _favouring(past, mine, other))
+    their_head = _favouring(heads[0], heads[2], heads[1]) if base is not None else heads[2] or heads[1]
+    rival = assemble(their_head, _favouring(past, other, mine))
+    return kept.text, None if _substance(kept) == _substance(rival) else rival.text
+
+
+def split_markers(path: str, text: str) -> tuple[str, str | None]:
+    """The two sides of a note that someone committed with git's conflict markers in it."""
+    if "<<<<<<< " not in text:
+        return text, None
+    code = [block for block in Note(path, text).blocks if block.kind == "code"]
+
+    def side(number: int) -> str:
+        def choose(found: re.Match[str]) -> str:
+            return found[0] if any(block.start <= found.start() < block.end for block in code) else found[number]
+
+        return _MARKERS.sub(choose, text)
+
+    return side(1), None if side(1) == side(2) else side(2)
+
+
+def _favouring(base: str, winner: str, loser: str) -> str:
+    """Make in `winner` each of the loser's changes that does not conflict."""
+    if (merged := transplant(base, loser, winner)) is not None:
+        return merged
+    old, new = (text.splitlines(keepends=True) for text in (base, loser))
+    hunks: list[tuple[int, int, list[str]]] = []
+    for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if tag != "equal":
+            paired = min(j - i, m - k)
+            hunks += [(i + n, i + n + 1, [new[k + n]]) for n in range(paired)]
+            hunks += [(n, n + 1, []) for n in range(i + paired, j)] + [(j, j, new[k + paired : m])] * (m - k > paired)
+    merged, taken = winner, old
+    for start, end, lines in reversed(hunks):
+        trial = taken[:start] + lines + taken[end:]
+        if (text := transplant(base, "".join(trial), winner)) is not None:
+            merged, taken = text, trial
+    return merged
+
+
+def _common(ours: str, theirs: str) -> str:
+    """Stand in for a common past: the lines that both have, and a third wording of each line that they dispute."""
+    mine, other = (text.replace("\r\n", "\n").splitlines(keepends=True) for text in (ours, theirs))
+    lines = []
+    for tag, i, j, k, m in SequenceMatcher(None, mine, other, autojunk=False).get_opcodes():
+        if tag == "equal":
+            lines += mine[i:j]
+        elif j - i == m - k == 1 and _differ_in_a_value(mine[i], other[k]):
+            lines.append("\0\n")
+    return "".join(lines)
+
+
+def _differ_in_a_value(one: str, other: str) -> bool:
+    first, second = (citations.MARK.sub("", line).split() for line in (one, other))
+    return "](" not in one and first != second and SequenceMatcher(None, first, second).ratio() >= _SAME_LINE
+
+
+def _without_footnotes(body: str) -> str:
+    bare = citations.DEFINITION.sub("", body)
+    return re.sub(r"(?<=\n)(?:\r?\n)+\Z", "", bare) if bare != body else body
+
+
+def _without_repeats(note: Note, sides: list[Note]) -> Note:
+    """What both sides learned or listed stands once, with the citations of both."""
+    for claim in reversed(note.claims):
+        same = [other for other in note.claims if (other.key, other.heading) == (claim.key, claim.heading)]
+        if len(same) > max(1, *(sum(other.key == claim.key for other in side.claims) for side in sides)):
+            first, last = sorted(same, key=lambda other: not other.struck)[:: len(same) - 1]
+            note = note.with_text(editing.remove(note, last))
+            if last.citations and not first.struck:
+                note = note.with_text(editing.cite(note, first, last.citations))
+    for pointer in reversed(note.pointers):
+        counts = [sum(other.link.target == pointer.link.target for other in n.pointers) for n in (note, *sides)]
+        if counts[0] > max(counts[1:]):
+            note = note.with_text(note.text[: pointer.start] + note.text[pointer.end :])
+    return note
+
+
+def _substance(note: Note) -> tuple[list[str], dict[str, object]]:
+    """What a note says, whatever its order, citations, index lines and summaries."""
+    body = note.text
+    for pointer in reversed(note.pointers):
+        body = body[: pointer.start] + body[pointer.end :]
+    words = citations.MARK.sub("", _without_footnotes(body[note.body_start :])).split()
+    return sorted(words), {name: getattr(note, name) for name in ("project", "pinned", "expires")}

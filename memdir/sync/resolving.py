@@ -1,0 +1,203 @@
+"""What becomes of a file that both sides changed, by its kind."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections.abc import MutableMapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import count, zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memdir.errors import BadInput
+from memdir.store.commits import Content
+from memdir.store.files import read_or_none
+from memdir.store.journal import Entry
+from memdir.store.layout import CONFLICTS, DREAMS, LEDGER, SETTINGS, TRANSCRIPTS, WIKI, fold, is_note
+from memdir.store.redaction import FORGOTTEN
+from memdir.sync.notes import merge_note, split_markers
+from memdir.text import decode, encode, iso
+from memdir.transcripts import sidecar
+from memdir.types import digest
+
+if TYPE_CHECKING:
+    from memdir.memory import Memory
+
+Tree = dict[str, Entry]
+
+
+class Versions(NamedTuple):
+    base: bytes | None
+    ours: bytes | None
+    theirs: bytes | None
+
+
+class Resolver:
+    """Adds to `files` what our tree must take. A path that it leaves out keeps our version."""
+
+    def __init__(
+        self, memory: Memory, files: dict[str, Content], ours: Tree, theirs: Tree, tips: tuple[str, str]
+    ) -> None:
+        self._memory, self._files, self._ours, self._theirs, self._tips = memory, files, ours, theirs, tips
+        self.conflicts: list[str] = []
+
+    def both_changed(self, path: str, versions: Versions) -> None:
+        folder = path.partition("/")[0]
+        try:
+            if versions.ours is None or versions.theirs is None:
+                self._one_deleted(path, versions)
+            elif is_note(path) or path.startswith(f"{CONFLICTS}/"):
+                self._note(path, versions)
+            elif folder == TRANSCRIPTS and not path.endswith(sidecar.ENDING):
+                self._transcript(path, versions.base or b"", versions.ours, versions.theirs)
+            elif folder == LEDGER or path in (".gitignore", ".gitattributes"):
+                lines = dict.fromkeys(versions.ours.splitlines() + versions.theirs.splitlines())
+                self._files[path] = b"".join(line + b"\n" for line in lines)
+            elif path == SETTINGS:
+                self._files[path] = _merge_settings(versions)
+            elif folder == WIKI and self._edited_by_hand(path, side=0):
+                if self._edited_by_hand(path, side=1):
+                    self._note(path, versions)
+            elif folder in (WIKI, DREAMS, TRANSCRIPTS):
+                self._files[path] = self._theirs[path]  # generated: the next dream brings it up to date
+            else:
+                self._conflict(path, versions.theirs)
+        except BadInput:
+            self._conflict(path, versions.theirs)
+
+    def arrives(self, path: str, data: bytes) -> None:
+        """A note that only they changed."""
+        with suppress(BadInput):
+            kept, rival = split_markers(path, decode(data))
+            if encode(kept, data) != data:
+                self._files[path] = encode(kept, data)
+            if rival is not None:
+                self._conflict(path, encode(rival, data))
+
+    def separate_twins(self) -> None:
+        """Give another name to a new note that differs from one of ours only in letter case."""
+        staying = {fold(path): path for path in self._ours if self._files.get(path, True) is not None}
+        for path in [path for path in self._files if is_note(path) and path not in self._ours and self._files[path]]:
+            twin = staying.setdefault(fold(path), path)
+            if twin != path and (twin not in self._theirs or (self._memory.root / path).exists()):
+                name, _, ending = path.rpartition(".")
+                free = next(new for n in count(2) if fold(new := f"{name}-{n}.{ending}") not in staying)
+                self._files[free], staying[fold(free)] = self._files.pop(path), free
+                self._memory.progress.warn(f"{path} differs from {twin} only in letter case, so it is now {free}")
+
+    def _conflict(self, path: str, rival: bytes | None) -> None:
+        place = path if path.startswith(f"{CONFLICTS}/") else f"{CONFLICTS}/{path}"
+        waiting = read_or_none(self._memory.root / place) if place != path else None
+        if waiting and rival and is_note(path):
+            with suppress(BadInput):  # an older rival still waits, so keep the words of both
+                rival = encode(merge_note(path, "", decode(waiting), decode(rival))[0], rival)
+        if place != path:
+            self._files[place] = rival
+            self.conflicts.append(path)
+
+    def _note(self, path: str, versions: Versions) -> None:
+        base, ours, theirs = (None if data is None else decode(data, path) for data in versions)
+        theirs, other_side = split_markers(path, theirs or "")
+        is_rival = path.startswith(f"{CONFLICTS}/")
+        merged, rival = merge_note(path, "" if is_rival else base, self._text(path) or ours or "", theirs)
+        self._files[path] = encode(merged, versions.ours or b"")
+        if rival := rival or other_side:
+            self._conflict(path, encode(rival, versions.ours or b""))
+
+    def _one_deleted(self, path: str, versions: Versions) -> None:
+        """An edit outweighs a deletion, unless that was `forget` or the file is a proposal that has been decided."""
+        side = int(versions.theirs is None)
+        if path.startswith(f"{DREAMS}/") or self._last_action(path, side) == "forget":
+            if side:
+                self._files[path] = None
+        elif not side:
+            self._files[path] = self._theirs[path]
+        if path.startswith(f"{TRANSCRIPTS}/") and self._last_action(path, side) != "forget":
+            about = path + sidecar.ENDING
+            if entry := self._ours.get(about) or self._theirs.get(about):
+                self._files[about] = entry
+
+    def _transcript(self, path: str, base: bytes, ours: bytes, theirs: bytes) -> None:
+        """Take the longer if it extends the other. If they part ways, ours becomes a revision of its own."""
+        lines: list[bytes] = []
+        for past, mine, other in zip_longest(*(re.findall(rb"[^\n]*\n|[^\n]+", data) for data in (base, ours, theirs))):
+            if (line := _one_of(past, mine, other)) is None:
+                self._fork(path, ours, len(lines))
+                return
+            lines.append(line)
+        self._files[path] = b"".join(lines)
+
+    def _fork(self, path: str, ours: bytes, shared: int) -> None:
+        import msgspec
+
+        try:
+            about = sidecar.parse(read_or_none(self._memory.root / (path + sidecar.ENDING)) or b"")
+        except ValueError as error:
+            raise BadInput(f"{path} has no readable sidecar") from error
+        revisions = (msgspec.structs.replace(about, revision=number) for number in count(about.revision + 1))
+        taken = self._ours.keys() | self._theirs.keys() | self._files.keys()
+        about, new = next((r, p) for r in revisions if (p := r.path(not path.endswith(".jsonl"))) not in taken)
+        event = {"at": iso(datetime.now(UTC)), "kind": "captured", "key": new, "copied": [[1, shared]]}
+        self._files[path], self._files[new] = self._theirs[path], ours
+        self._files[new + sidecar.ENDING] = about.to_text().encode()
+        self._files[f"{LEDGER}/{event['at']!s:.7}/{digest(new, ours)}.jsonl"] = json.dumps(event).encode() + b"\n"
+        link = re.compile(rf"{re.escape(path)}#L(\d+)")
+        for note in filter(is_note, self._ours):
+            text = self._text(note)
+            if text is None and note not in self._files:
+                with suppress(BadInput):
+                    text = decode(next(iter(list(self._memory.store.git.blobs([self._ours[note][1]])))) or b"")
+            moved = link.sub(lambda found: f"{new}#L{found[1]}" if int(found[1]) > shared else found[0], text or "")
+            if text and moved != text:
+                self._files[note] = encode(moved, read_or_none(self._memory.root / note) or b"")
+
+    def _text(self, path: str) -> str | None:
+        """A note as this merge has changed it so far."""
+        planned = self._files.get(path)
+        return decode(planned) if isinstance(planned, bytes) else None
+
+    def _edited_by_hand(self, path: str, side: int) -> bool:
+        return self._last_action(path, side) in ("edit", "init")
+
+    def _last_action(self, path: str, side: int) -> str:
+        return next(
+            (commit.action for commit in self._memory.store.log([path], limit=1, revision=self._tips[side])), ""
+        )
+
+
+def _one_of(past: bytes | None, mine: bytes | None, other: bytes | None) -> bytes | None:
+    """The line to keep, or None if these are different lines. Of two redactions of one line, the fuller wins."""
+    if mine is None or other is None or mine == other:
+        return mine or other or b""
+    if past is not None:
+        return other if mine == past else mine
+    for line, whole in ((mine, other), (other, mine)):
+        pieces = re.split(rb"\[REDACTED:[\w-]+\]|" + re.escape(FORGOTTEN.encode()), line)
+        if len(pieces) > 1 and whole.startswith(pieces[0]) and whole.endswith(pieces[-1]):
+            return line
+    return None
+
+
+def _merge_settings(versions: Versions) -> bytes:
+    """Take each setting that only they changed."""
+    import tomlkit
+
+    def take(base: dict[str, Any], ours: MutableMapping[str, Any], theirs: dict[str, Any]) -> None:
+        for key in base | theirs:
+            if isinstance(theirs.get(key), dict) and isinstance(ours.get(key), dict):
+                take(base[key] if isinstance(base.get(key), dict) else {}, ours[key], theirs[key])
+            elif ours.get(key) == base.get(key) != theirs.get(key):
+                if key in theirs:
+                    ours[key] = theirs[key]
+                else:
+                    del ours[key]
+
+    base, ours, theirs = (decode(data or b"") for data in versions)
+    try:
+        document = tomlkit.parse(ours)
+        take(tomllib.loads(base), document, tomllib.loads(theirs))
+    except ValueError as error:
+        raise BadInput(f"{SETTINGS} is not valid TOML") from error
+    return tomlkit.dumps(document).encode()
