@@ -52,9 +52,10 @@ class Reply:
 
 
 class Backend(Protocol):
-    @property
-    def reports_cost(self) -> bool:
-        """Whether a reply says what it cost, though no price is known beforehand."""
+    reports_cost: bool
+    """Whether a reply says what it cost, though no price is known beforehand."""
+    overhead: int
+    """About how many tokens of its own it adds to a prompt."""
 
     def prices(self) -> tuple[float, float] | None:
         """Dollars for a million tokens read and written, if known."""

@@ -58,6 +58,8 @@ class Budget:
         self.cost_matters = max_cost is not None
         self.stopped = ""
         """Why a large model's work ended early, if it did."""
+        self.failure = ""
+        """Why the last question that got no usable reply got none."""
         self.counts: Counter[str] = Counter()
         """Replies from the cache (`cached`), questions with no usable one (`failed`), answers that code `refused`."""
         self.estimates: list[Charge] = []
@@ -96,6 +98,12 @@ class Budget:
                 self._spent.append(used[-1])
                 self._changed.notify_all()
 
+    def share_used(self) -> float:
+        """How much is gone, from 0 to 1, of the limit that is nearest."""
+        with self._changed:
+            used = _sums([*self._spent, *self._reserved.values()]) | {"minutes": (time.monotonic() - self._start) / 60}
+        return max(amount / self.limits[name] if amount and self.limits[name] else 0 for name, amount in used.items())
+
     def count(self, what: str) -> None:
         with self._changed:
             self.counts[what] += 1
@@ -108,6 +116,7 @@ class Budget:
                 **{what: self.counts[what] for what in ("cached", "failed", "refused")},
                 "seconds": round(time.monotonic() - self._start, 1),
                 "stopped": self.stopped or None,
+                "failure": self.stopped or self.failure or None,
                 **({"estimate": _total(self.estimates)} if self.estimates else {}),
             }
 
@@ -121,12 +130,15 @@ class Budget:
         """The name of a limit that these charges would pass."""
         if self.out_of_time():
             return "minutes"
-        totals = {
-            "calls": len(charges),
-            "tokens": sum(charge.tokens for charge in charges),
-            "cost": sum(charge.cost for charge in charges),
-        }
-        return next((name for name, total in totals.items() if total > self.limits[name]), "")
+        return next((name for name, total in _sums(charges).items() if total > self.limits[name]), "")
+
+
+def _sums(charges: list[Charge]) -> dict[str, float]:
+    return {
+        "calls": len(charges),
+        "tokens": sum(charge.tokens for charge in charges),
+        "cost": sum(charge.cost for charge in charges),
+    }
 
 
 def _total(charges: list[Charge]) -> dict[str, Any]:

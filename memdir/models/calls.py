@@ -43,7 +43,7 @@ class Caller:
             return self._persist(prompt, schema, max_tokens)
 
     def estimate(self, prompt: str) -> None:
-        self._budget.estimates.append(self._charge(count_tokens(prompt), _TYPICAL_REPLY))
+        self._budget.estimates.append(self._charge(count_tokens(prompt) + self._backend.overhead, _TYPICAL_REPLY))
 
     def _persist(self, prompt: str, schema: dict[str, Any] | None, max_tokens: int) -> Reply:
         attempt = 0
@@ -66,7 +66,7 @@ class Caller:
                 self.cancelled.wait(wait)
 
     def _attempt(self, prompt: str, schema: dict[str, Any] | None, max_tokens: int) -> Reply:
-        read = count_tokens(prompt)
+        read = count_tokens(prompt) + self._backend.overhead
         with self._budget.reserve(self._charge(read, max_tokens)) as settle:
             seconds = min(self._settings.timeout, self._budget.seconds_left())
             try:

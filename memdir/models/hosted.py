@@ -17,6 +17,7 @@ from memdir.models.settings import ModelSettings
 
 class Hosted:
     reports_cost = False
+    overhead = 0
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings

@@ -186,6 +186,7 @@ class LargeModel:
             self._failures += not (again and failure.kind == "unusable")
             first = not self.budget.counts["failed"]
             self.budget.count("failed")
+            self.budget.failure = str(error)
         if failure.kind == "final" or self._failures >= FAILURES_IN_A_ROW:
             self._stop(error)
         elif first:

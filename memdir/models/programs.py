@@ -22,12 +22,19 @@ from memdir.transcripts.own import MODEL_FOLDER
 CHILD = "MEMCTL_CHILD"
 """Set for a program that serves as a model. Our hooks do nothing under it."""
 _MAX_OUTPUT = 8_000_000
+_ROLE = "Do the task in the message, from its text alone."
+_CODEX_OFF = (
+    "hooks shell_tool unified_exec multi_agent apps plugins browser_use computer_use image_generation view_image "
+    "goals sleep_tool unbounded_connection_retries"
+)
+"""No one flag takes all of Codex's tools away."""
 
 
 class Command:
     """Its standard output is the reply. It runs without a shell, in an empty folder."""
 
     reports_cost = False
+    overhead = 0
 
     def __init__(self, line: str) -> None:
         try:
@@ -54,6 +61,7 @@ class Claude:
     """Claude Code with no tools, hooks, plugins, memory or saved session."""
 
     reports_cost = True
+    overhead = 1_500
 
     def __init__(self, model: str) -> None:
         self._model = model
@@ -63,11 +71,12 @@ class Claude:
 
     def complete(self, request: Request) -> Reply:
         words = ["claude", "-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
-        words += ["--output-format", "json", "--system-prompt", "Do the task in the message."]
+        words += ["--output-format", "json", "--system-prompt", _ROLE]
         words += ["--model", self._model] if self._model else []
         words += ["--json-schema", json.dumps(request.schema)] if request.schema else []
+        limits = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens), "CLAUDE_CODE_MAX_RETRIES": "0"}
         with _folder() as folder:
-            code, output, errors = _run(words, request, folder, CLAUDE_CODE_MAX_OUTPUT_TOKENS=str(request.max_tokens))
+            code, output, errors = _run(words, request, folder, **limits)
         result = next((event for event in _events(output) if event.get("type") == "result"), None)
         login = "Run `claude` and sign in with /login."
         if result is None:
@@ -88,6 +97,7 @@ class Codex:
     """Codex with no shell, web search, hooks, MCP servers or saved session."""
 
     reports_cost = False
+    overhead = 8_000
 
     def __init__(self, model: str) -> None:
         self._model = model
@@ -98,9 +108,11 @@ class Codex:
     def complete(self, request: Request) -> Reply:
         words = ["codex", "exec", "--json", "--ephemeral", "--ignore-user-config", "--skip-git-repo-check"]
         words += ["--sandbox", "read-only", *(["--model", self._model] if self._model else [])]
-        for setting in ("features.hooks=false", "features.shell_tool=false", "web_search=disabled"):
-            words += ["-c", setting]
+        words += ["-c", "web_search=disabled", "-c", "skills.include_instructions=false", "-c", "agents.enabled=false"]
+        words += [word for feature in _CODEX_OFF.split() for word in ("-c", f"features.{feature}=false")]
         with _folder() as folder:
+            (folder / "role.md").write_text(_ROLE, encoding="utf-8")
+            words += ["-c", f"model_instructions_file={folder / 'role.md'}"]
             if request.schema:
                 (folder / "schema.json").write_text(json.dumps(request.schema), encoding="utf-8")
                 words += ["--output-schema", str(folder / "schema.json")]

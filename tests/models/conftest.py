@@ -1,8 +1,8 @@
 import pytest
-from scripted import MODEL
 
 from memdir.models.budget import Budget
 from memdir.models.large import open_model
+from scripted import MODEL
 
 
 @pytest.fixture

@@ -4,14 +4,15 @@ from typing import Literal
 
 import msgspec
 import pytest
-from scripted import MODEL, STALL, Cut, Status, configure, scripted
 
+from memdir import Memory
 from memdir.errors import BadInput, ModelUnavailable, UsageError
 from memdir.models.budget import Budget
 from memdir.models.large import open_model
 from memdir.models.replies import read_typed, schema_of
 from memdir.transcripts.own import MODEL_MARK
 from memdir.types import Claim
+from scripted import MODEL, STALL, Cut, Status, configure, scripted
 
 
 class Part(msgspec.Struct):
@@ -40,7 +41,7 @@ def test_no_model_is_chosen_unless_the_user_names_one(memory):
 def test_a_memory_cannot_choose_a_model(memory):
     with (memory.root / "memctl.toml").open("a") as settings:
         settings.write('\n[model]\nname = "command:anything"\n')
-    assert open_model(None, type(memory)(memory.root)) is None
+    assert open_model(None, Memory(memory.root)) is None
 
 
 def test_a_reply_is_typed_counted_and_cached(opened):

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from dreaming.language.values import find, values
-
 if TYPE_CHECKING:
     from memdir.models.large import LargeModel
 
@@ -14,7 +12,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Certainty = Literal["certain", "likely", "unsure"]
-CONFIDENCE: dict[Certainty, float] = {"certain": 0.97, "likely": 0.7, "unsure": 0.4}
+CONFIDENCE: dict[Certainty, float] = {"certain": 0.97, "likely": 0.6, "unsure": 0.2}
 """A dream acts on what is certain, proposes what is likely, and lets the rest be."""
 
 _INSTRUCTIONS = 1500
@@ -56,8 +54,3 @@ def ask_in_batches(
             for place, answer in zip(group, reply, strict=True):
                 answers[place] = answer
     return answers
-
-
-def ungrounded(text: str, source: str) -> list[str]:
-    """The numbers, paths, flags and code of `text` that `source` does not hold."""
-    return [value.text for value in values(text) if value.exact and not find(source, value)]

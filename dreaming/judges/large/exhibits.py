@@ -102,16 +102,12 @@ class Exhibits:
     def tokens(self) -> int:
         return sum(size(turn.text + turn.request) for turn in self.shown())
 
-    def words(self) -> str:
-        """All that the shown turns hold."""
-        return "\n".join(f"{turn.request}\n{turn.text}" for turn in self._turns.values())
-
-    def around(self, evidence: Iterable[Evidence]) -> str:
-        """The text of the cited turns, and of the shown turns next to them: "yes" takes its meaning from those."""
-        cited = {item.ref for item in evidence}
+    def text_of(self, evidence: Iterable[Evidence], before: int = 0) -> str:
+        """The text of the cited turns, and of some shown `before` each: "yes" takes its meaning from those."""
+        cited = {(item.ref, item.role) for item in evidence}
         turns = [self._turns[turn.number] for turn in self.shown()]
-        places = [place for place, turn in enumerate(turns) if turn.ref in cited]
-        near = [turn for at in places for turn in turns[max(0, at - 2) : at + 1] if turn.path == turns[at].path]
+        places = [place for place, turn in enumerate(turns) if (turn.ref, turn.role) in cited]
+        near = [turn for at in places for turn in turns[max(0, at - before) : at + 1] if turn.path == turns[at].path]
         return "\n".join(f"{turn.request}\n{turn.text}" for turn in near)
 
     def evidence(self, citations: Sequence[Citation]) -> tuple[Evidence, ...]:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
 from dreaming.judges.base import Lesson
-from dreaming.judges.large.asking import CONFIDENCE, Certainty, batches, room, ungrounded
+from dreaming.judges.large.asking import CONFIDENCE, Certainty, batches, room
 from dreaming.judges.large.exhibits import Citation, Exhibits, Lookup, Refused, abridged, size
+from dreaming.learning import grounding
 from dreaming.learning.policy import LearnPolicy
 from memdir.text import squeeze
 from memdir.types import Session, Turn
@@ -19,14 +20,14 @@ if TYPE_CHECKING:
     from memdir import Memory
     from memdir.models.large import LargeModel
 
+SHARE = 0.6
+"""Of the budget. Replay comes first in a dream, and months of sessions must not keep wrong notes from being checked."""
 _LENGTHS = {"user": 4000, "document": 4000, "assistant": 600, "call": 200, "result": 160}
 _FAILED_RESULT = 600
 _MASK = "[output not shown]"
 _OVERLAP = 6
 """Turns before a window that are shown again, with their output masked, so that it can be understood."""
-_LONGEST_LESSON = 400
 _HITS = 4
-_FROM_THE_USER = ("preference", "correction", "decision")
 
 
 class Candidate(msgspec.Struct):
@@ -80,6 +81,8 @@ class _Reader:
 
     def read(self, window: list[int]) -> list[Lesson] | None:
         """Ask, and once more if the model wants to see more or code refuses one of its lessons."""
+        if self.model.budget.share_used() >= SHARE:
+            return None
         exhibits = Exhibits()
         earlier = self._earlier(window[0])
         for turn in earlier:
@@ -116,6 +119,8 @@ class _Reader:
         for candidate in reading.lessons:
             try:
                 lesson = _lesson(candidate, exhibits)
+                if fault := grounding.fault(lesson, self.turns):
+                    raise Refused(f"code keeps no lessons that {fault}")
             except Refused as refusal:
                 objections.append(f'"{abridged(squeeze(candidate.text), 120)}" was refused: {refusal}')
                 continue
@@ -145,14 +150,5 @@ def _readable(turn: Turn) -> bool:
 
 
 def _lesson(candidate: Candidate, exhibits: Exhibits) -> Lesson:
-    text, evidence = squeeze(candidate.text), exhibits.evidence(candidate.citations)
-    if candidate.kind in _FROM_THE_USER and not any(item.role == "user" for item in evidence):
-        raise Refused(f"a {candidate.kind} needs the user's own words")
-    if invented := ungrounded(text, exhibits.words()):
-        raise Refused(f"the session does not show {', '.join(invented)}")
-    if not 0 < len(text) <= _LONGEST_LESSON:
-        raise Refused("a lesson is one short sentence")
-    lesson = Lesson(text, candidate.kind, evidence, CONFIDENCE[candidate.certainty], squeeze(candidate.topic)[:60])
-    if ungrounded(text, exhibits.around(evidence)):  # perhaps only the assistant said it
-        return replace(lesson, confidence=min(lesson.confidence, CONFIDENCE["likely"]))
-    return lesson
+    evidence, confidence = exhibits.evidence(candidate.citations), CONFIDENCE[candidate.certainty]
+    return Lesson(squeeze(candidate.text), candidate.kind, evidence, confidence, squeeze(candidate.topic)[:60])

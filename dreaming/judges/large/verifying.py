@@ -1,4 +1,7 @@
-"""Ask whether claims hold, and accept only the verdicts and corrections that the transcripts bear out."""
+"""Ask whether claims hold. A ruling that the turns do not bear out goes back to the model once, with the reason.
+
+The verify pass then holds each finding to the guards that every judge meets.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +12,9 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from dreaming.judges.base import Case, Finding
-from dreaming.judges.large.asking import CONFIDENCE, Certainty, ask_in_batches, room, ungrounded
+from dreaming.judges.large.asking import CONFIDENCE, Certainty, ask_in_batches, room
 from dreaming.judges.large.exhibits import Citation, Exhibits, Lookup, Refused, abridged, locate
-from dreaming.language.sentences import assertions
+from dreaming.language.values import find, values
 from memdir.search.terms import terms
 from memdir.text import squeeze
 from memdir.types import Turn, Verdict
@@ -60,17 +63,10 @@ class _Hearing:
 
 
 def verify(model: LargeModel, memory: Memory, cases: Sequence[Case]) -> list[Finding | None]:
-    """A claim that no turn bears on costs no call."""
-    answers = iter(
-        ask_in_batches(
-            model,
-            [case for case in cases if case.excerpts],
-            lambda case: _exhibits(case, 1, room(model)).tokens() + 100,
-            CLAIMS_PER_CALL,
-            lambda batch: _hear(model, memory, batch),
-        )
-    )
-    return [next(answers) if case.excerpts else Finding("unverified") for case in cases]
+    def size(case: Case) -> int:
+        return _exhibits(case, 1, room(model)).tokens() + 100
+
+    return ask_in_batches(model, cases, size, CLAIMS_PER_CALL, lambda batch: _hear(model, memory, batch))
 
 
 def _hear(model: LargeModel, memory: Memory, cases: list[Case]) -> list[Finding | None]:
@@ -119,25 +115,23 @@ def _ask(model: LargeModel, hearings: list[_Hearing], last: bool) -> None:
 
 
 def _finding(ruling: Ruling, hearing: _Hearing) -> Finding:
+    """Raises `Refused` for what the turns cannot bear out. What code only doubts is left for a person to review."""
     if ruling.verdict == "unverified" or ruling.certainty == "unsure":
         return Finding("unverified")
     claim, evidence = hearing.case.claim, hearing.exhibits.evidence(ruling.citations)
     if ruling.kind == "rule" and evidence[0].role != "user":
         raise Refused("only the user's own words decide a rule")
-    shown, confidence = hearing.exhibits.around(evidence), CONFIDENCE[ruling.certainty]
-    if not set(terms(f"{claim.title} {claim.heading} {claim.before} {claim.text}")) & set(terms(shown)):
-        confidence = CONFIDENCE["likely"]  # a true paraphrase, or a real quote about something else
+    near, confidence = hearing.exhibits.text_of(evidence, before=2), CONFIDENCE[ruling.certainty]
+    # With no word in common it is a true paraphrase, or a real quote about something else.
+    doubtful = not set(terms(f"{claim.title} {claim.heading} {claim.before} {claim.text}")) & set(terms(near))
+    correction = None
     if ruling.verdict == "supported":
-        if missing := ungrounded(claim.text, shown):
+        if missing := _ungrounded(claim.text, near):
             raise Refused(f"the cited turns do not show {', '.join(missing)}, and partial support is not support")
-        return Finding("supported", confidence, evidence)
-    if ruling.edit is None:
-        whole = len(assertions(claim.text)) == 1  # striking it would take its true parts too
-        return Finding("contradicted", confidence if whole else CONFIDENCE["likely"], evidence)
-    correction = _corrected(claim.text, ruling.edit, shown)
-    if _parts_lost(claim.text, correction) > 1 or len(assertions(correction)) < len(assertions(claim.text)):
-        confidence = CONFIDENCE["likely"]
-    return Finding("contradicted", confidence, evidence, correction)
+    elif ruling.edit:
+        correction = _corrected(claim.text, ruling.edit, near)
+        doubtful |= _goes_beyond(correction, hearing.exhibits.text_of(evidence), claim.text)
+    return Finding(ruling.verdict, CONFIDENCE["likely"] if doubtful else confidence, evidence, correction)
 
 
 def _corrected(text: str, edit: Edit, shown: str) -> str:
@@ -146,7 +140,7 @@ def _corrected(text: str, edit: Edit, shown: str) -> str:
     old = squeeze(edit.old) if edit.old.strip() and squeeze(edit.old) in text else locate(edit.old, text)
     if not old or text.count(old) != 1:
         raise Refused("the `old` words of its edit must stand in the claim exactly once")
-    if invented := ungrounded(new, f"{text}\n{shown}"):
+    if invented := _ungrounded(new, f"{text}\n{shown}"):
         raise Refused(f"its edit brings in {', '.join(invented)}, which the cited turns do not show")
     correction = squeeze(text.replace(old, new))
     if correction == text or not terms(correction) or len(new) > len(old) + 200:
@@ -154,10 +148,15 @@ def _corrected(text: str, edit: Edit, shown: str) -> str:
     return correction
 
 
-def _parts_lost(text: str, correction: str) -> int:
-    """How many of a claim's assertions no longer have all their words."""
-    kept = set(terms(correction))
-    return sum(not kept.issuperset(terms(part)) for part in assertions(text))
+def _goes_beyond(correction: str, source: str, claim: str) -> bool:
+    """Whether a correction's new values, or most of its new words, are not in the cited turns themselves."""
+    added = set(terms(correction)) - set(terms(claim))
+    return len(added - set(terms(source))) * 2 > len(added) or bool(_ungrounded(correction, f"{claim}\n{source}"))
+
+
+def _ungrounded(text: str, source: str) -> list[str]:
+    """The numbers, paths, flags and code of `text` that `source` does not hold."""
+    return [value.text for value in values(text) if value.exact and not find(source, value)]
 
 
 def _exhibits(case: Case, first: int, tokens: int) -> Exhibits:
@@ -171,7 +170,7 @@ def _exhibits(case: Case, first: int, tokens: int) -> Exhibits:
             exhibits.add(excerpt.turn, _passage(excerpt.turn, excerpt.passage, 3 * context))
             for turn in excerpt.after:
                 exhibits.add(turn, abridged(turn.text, context))
-        if exhibits.tokens() <= tokens or (len(excerpts) == 1 and context < _CONTEXT):
+        if exhibits.tokens() <= tokens or (len(excerpts) <= 1 and context < _CONTEXT):
             return exhibits
         excerpts, context = excerpts[context < _CONTEXT :], _CONTEXT // 3
 
