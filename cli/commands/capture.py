@@ -63,7 +63,7 @@ def _has_piped_input() -> bool:
     stream = sys.stdin and not sys.stdin.isatty() and sys.stdin.buffer
     if not isinstance(stream, io.BufferedReader):
         return False
-    ready = sys.platform == "win32" or select.select([stream], [], [], 0.5)[0]
+    ready = sys.platform != "win32" and select.select([stream], [], [], 0.5)[0]
     return bool(ready and stream.peek(1))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import sys
 from collections import defaultdict
@@ -79,12 +80,12 @@ def capture(
         reader_named(format)
     report = CaptureReport()
     files = list(_files(memory, sources, report))
+    piped = File.piped(sys.stdin.buffer) if ("-", False) in files else None
+    wanted = Scope(within).holds if isinstance(within, Path) else within
     memory.store.tombstones.refresh()
 
     def work(db: sqlite3.Connection) -> None:
-        _Run(memory, db, report, project, format, Scope(within).holds if isinstance(within, Path) else within).take(
-            files
-        )
+        _Run(memory, db, report, project, format, wanted).take(files, piped)
 
     # Captures take turns, so that of a session and its fork exactly one is the first.
     with locked(memory.store.git.folder / "memctl/locks/capture", f"the capture lock of {memory.root}", _WAIT):
@@ -92,25 +93,24 @@ def capture(
     return report
 
 
-def _files(memory: Memory, sources: Iterable[Path], report: CaptureReport) -> Iterator[File]:
+def _files(memory: Memory, sources: Iterable[Path], report: CaptureReport) -> Iterator[tuple[str, bool]]:
+    """Each file's path, and whether it is a stray one. There may be a great many, so none is looked at yet."""
+
     def refuse(error: OSError) -> None:
         report.skipped.append(Skipped(str(error.filename), _cause(error)))
 
     for source in dict.fromkeys(sources):
-        place = source if str(source) == "-" else source.expanduser().resolve()
-        if place.is_absolute() and place.is_relative_to(memory.root):
+        place = Path(os.path.realpath(os.path.expanduser(source)))
+        if str(source) == "-":
+            yield "-", False
+        elif place.is_relative_to(memory.root):
             report.skipped.append(Skipped(str(source), "it is in the memory, and a note cannot be its own evidence"))
-            continue
-        is_folder = place.is_absolute() and place.is_dir()
-        paths = list(walk(place, refuse)) if is_folder else [place]
-        if not paths:
+        elif not os.path.isdir(place):
+            yield str(place), False
+        elif found := [(str(path), not is_wanted(path.name)) for path in walk(place, refuse)]:
+            yield from found
+        else:
             report.skipped.append(Skipped(str(source), "it holds no files, or is a memory", failed=False))
-        for path in paths:
-            stray = is_folder and not is_wanted(path.name)
-            try:
-                yield File.piped(sys.stdin.buffer) if str(path) == "-" else File.at(path, stray)
-            except (BadInput, OSError) as error:
-                report.skipped.append(Skipped(str(path), _cause(error), failed=not stray))
 
 
 class _Run:
@@ -135,11 +135,16 @@ class _Run:
         self._batch_bytes = 0
         self._whole: list[tuple[Path, str, list[str]]] = []
 
-    def take(self, files: list[File]) -> None:
+    def take(self, files: list[tuple[str, bool]], piped: File | None) -> None:
         try:
-            for done, file in enumerate(files):
+            for done, (path, stray) in enumerate(files):
                 self._memory.progress.step("Capturing", done, len(files))
-                self._take_file(file)
+                try:
+                    file = piped if piped and path == "-" else File.at(Path(path), stray)
+                except (BadInput, OSError) as error:
+                    self._report.skipped.append(Skipped(path, _cause(error), failed=not stray))
+                else:
+                    self._take_file(file)
             self._commit()
             self._memory.progress.step("Capturing", len(files), len(files))
         finally:

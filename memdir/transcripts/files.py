@@ -62,7 +62,7 @@ class File:
         """Hold a stream in memory, since it may reach the disk only after redaction."""
         data = stream.read(MAX_STDIN + 1)
         if len(data) > MAX_STDIN:
-            raise BadInput(f"it is over the {MAX_STDIN // 10**6} MB that may be piped; name the file instead")
+            raise BadInput(f"Standard input is over the limit of {MAX_STDIN // 10**6} MB", "Name the file instead.")
         return cls(Path("-"), datetime.now(UTC), len(data), partial(io.BytesIO, data))
 
     @property

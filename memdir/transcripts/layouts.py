@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from memdir.transcripts import lines
@@ -14,6 +15,7 @@ from memdir.transcripts.lines import Complain
 START = 65_536
 """Characters of a file that are enough to tell its layout."""
 
+_ABANDONED = timedelta(days=1)
 _TOO_LONG = f"is longer than {lines.MAX_LINE:,} characters"
 
 
@@ -57,6 +59,8 @@ def source_lines(file: File, textual: bool, complain: Complain) -> Iterator[str]
                 complain(number, f"{lines.TooDeep()}, and is left blank")
                 line = None
             elif not textual and not line.endswith("\n") and not _is_whole(line):
+                if datetime.now(UTC) - file.modified > _ABANDONED:
+                    complain(number, "is cut short")
                 return
             yield (line or "").rstrip("\r\n")
 

@@ -59,24 +59,23 @@ class Seen:
         self._db.executemany("INSERT OR IGNORE INTO turns VALUES (?, ?)", ((key, file) for key in keys))
 
     def drop(self, paths: Iterable[str]) -> None:
-        """These files are not as they were noted, so read them again before the next use."""
+        """These files are not as they were noted, so the next capture reads them again."""
         self._db.executemany("DELETE FROM files WHERE path = ?", ((path,) for path in paths))
-        self._healed.clear()
 
     def heal(self, format: str) -> None:
         """Catch up with the transcripts of one format that a sync, an undo or a lost cache left unknown."""
         if format in self._healed:
             return
-        healed = self._healed | {format}
         known = dict(self._db.execute("SELECT path, size FROM files"))
-        self.drop(path for path in known if path not in self._stored)
+        if not self._healed:  # later, this would drop what is staged and not yet stored
+            self.drop(path for path in known if path not in self._stored)
         for path, about in self._stored.items():
             if about.format == format and (size := self._size(path)) not in (None, known.get(path)):
                 self.drop([path])
                 self.add(
                     path, size or 0, (turn_key(said) for said in said_in([self._root / path], about) if said.origin)
                 )
-        self._healed = healed
+        self._healed.add(format)
 
     def _size(self, path: str) -> int | None:
         with suppress(OSError):

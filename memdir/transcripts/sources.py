@@ -68,7 +68,7 @@ def _from_database(file: File, readers: list[Reader]) -> Iterator[Draft]:
                 if (sessions := reader.query(database, tables)) is not None:
                     yield from (_unpacked(file, reader, records, place) for place, records in enumerate(sessions))
                     return
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise BadInput(f"the database cannot be read: {error}") from error
     raise BadInput("it is a database of no known agent")
 

@@ -223,3 +223,14 @@ def test_ids_cannot_choose_where_a_session_is_stored(memory, tmp_path):
     paths = [Path(each.path) for each in memory.capture(*tmp_path.glob("*.json")).captured]
     assert len({path.name.lower() for path in paths}) == 5
     assert {path.parts[:-2] for path in paths} == {("transcripts", "messages")}
+
+
+def test_copies_are_found_across_a_batch_with_empty_sessions_and_other_formats(memory, tmp_path):
+    parent = write_session(tmp_path, [("user", "shared")])
+    (tmp_path / "fork.jsonl").write_text(parent.read_text().replace(parent.stem, "the-fork"))
+    (tmp_path / "empty.jsonl").write_text('{"type": "summary", "summary": "A title"}\n')
+    (tmp_path / "codex.jsonl").write_text(
+        json.dumps({"type": "event_msg", "payload": {"type": "user_message", "message": "hi"}})
+    )
+    memory.capture(parent, *(tmp_path / f"{name}.jsonl" for name in ("empty", "codex", "fork")))
+    assert sorted(evidence(memory)) == ["hi", "shared"]

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -130,3 +131,9 @@ def test_an_endless_line_is_refused_under_a_memory_and_time_cap(memory, tmp_path
     )
     done = subprocess.run([sys.executable, "-c", program, memory.root, file], capture_output=True, text=True)
     assert "line 3 is longer than 32,000,000 characters" in done.stdout, done.stderr
+
+
+def test_half_a_line_that_nobody_will_finish_is_named(memory, tmp_path):
+    file = written(tmp_path, JSONL.encode()[:-5])
+    os.utime(file, (1e9, 1e9))
+    assert [each.reason for each in memory.capture(file).skipped] == ["line 2 is cut short; the rest was read"]

@@ -35,7 +35,7 @@ class Aider(Reader):
 
     def read(self, records: Records) -> Iterator[Said]:
         ran = False
-        for said in _blocks(list(records)):
+        for said in _blocks([record["text"] for _, record in records]):
             said.text = said.text.strip()
             if said.role == "user":
                 _classify_input(said)
@@ -56,9 +56,8 @@ def _classify_input(said: Said) -> None:
         said.role = "injected"
 
 
-def _blocks(records: list[tuple[int, Record]]) -> Iterator[Said]:
+def _blocks(texts: list[str]) -> Iterator[Said]:
     """Runs of lines with the same speaker."""
-    texts: list[str] = [record["text"] for _, record in records]
     spaced = any(text.startswith("> ") and text.endswith("  ") for text in texts[:20])
     block, body = Said(0, "injected", ""), [""]
     time, quoted_until, fenced = None, -1, False
@@ -80,7 +79,7 @@ def _blocks(records: list[tuple[int, Record]]) -> Iterator[Said]:
         if role != block.role or started or (role == "user" and text.strip() and not texts[place - 1].strip()):
             block.text = "\n".join(body)
             yield block
-            block, body = Said(records[place][0], role, "", time), []
+            block, body = Said(place + 1, role, "", time), []
         body.append(text if role == "assistant" else text.removesuffix("  "))
     block.text = "\n".join(body)
     yield block

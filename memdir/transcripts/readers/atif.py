@@ -32,7 +32,7 @@ class Atif(Reader):
     def read(self, records: Records) -> Iterator[Said]:
         handed_over = False
         for line, step in records:
-            source, time = step.get("source"), parse_time(step.get("timestamp"))
+            source, time = parts.label(step.get("source")), parse_time(step.get("timestamp"))
             text, results = parts.text_of(step.get("message")), mappings(mapping(step, "observation").get("results"))
             if step.get("is_copied_context") or source not in ("user", "agent"):
                 yield from speech(line, "injected", text, time)

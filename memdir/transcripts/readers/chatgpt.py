@@ -57,15 +57,16 @@ def _turns(line: int, message: Record) -> Iterator[Said]:
     if hidden or content.get("content_type") not in _SPOKEN:
         return
     time, recipient = parse_time(message.get("create_time")), message.get("recipient") or "all"
+    role = parts.label(author.get("role"))
     pieces = (string(block.get("text")) for block in parts.blocks(content.get("parts")))  # a voice transcript too
     text = _CITATION.sub("", "\n".join(filter(None, pieces)) or string(content.get("text")))
-    if author.get("role") == "user":
+    if role == "user":
         yield from speech(line, "user", text, time)
-    elif author.get("role") == "assistant" and recipient != "all":
+    elif role == "assistant" and recipient != "all":
         yield parts.call(line, recipient, text, time)
-    elif author.get("role") == "assistant":
+    elif role == "assistant":
         yield from speech(line, "assistant", text, time)
-    elif author.get("role") == "tool" and text:
+    elif role == "tool" and text:
         outcome = mapping(message, "metadata", "aggregate_result").get("status", "success")
         failed = content["content_type"] == "system_error" or outcome != "success"
         yield Said(line, "result", text, time, string(author.get("name")), failed)

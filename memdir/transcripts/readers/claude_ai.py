@@ -9,7 +9,6 @@ from memdir.text import parse_time
 from memdir.transcripts.readers import parts
 from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
 from memdir.transcripts.readers.parts import mappings, speech, string
-from memdir.types import Role
 
 
 class ClaudeAi(Reader):
@@ -26,7 +25,7 @@ class ClaudeAi(Reader):
     def read(self, records: Records) -> Iterator[Said]:
         for line, message in records:
             time = parse_time(message.get("created_at"))
-            role: Role = "user" if string(message.get("sender")).lower() == "human" else "assistant"
+            role = parts.speaker(message.get("sender"))
             blocks = parts.blocks(message.get("content"))
             if not any(map(parts.block_text, blocks)) and (role == "user" or not blocks):
                 blocks = [*blocks, {"text": message.get("text")}]

@@ -56,7 +56,7 @@ class ClaudeCode(Reader):
 
     def read(self, records: Records) -> Iterator[Said]:
         for line, record in records:
-            kind = record.get("type")
+            kind = parts.label(record.get("type"))
             read = _user if kind == "user" else _assistant if kind == "assistant" else _attachment
             for said in read(line, record, parse_time(record.get("timestamp"))):
                 said.origin = string(record.get("uuid"))

@@ -37,9 +37,9 @@ class Cursor(Reader):
                 elif block.get("type") == "tool_result":
                     failed = bool(block.get("is_error"))
                     yield parts.result(line, block.get("content"), None, block.get("tool_use_id"), failed)
-                elif record.get("role") == "user":
+                elif parts.label(record.get("role")) == "user":
                     yield from _prompt(line, parts.block_text(block))
-                elif record.get("role") == "assistant":
+                elif parts.label(record.get("role")) == "assistant":
                     yield from speech(line, "assistant", parts.block_text(block).replace("[REDACTED]", ""), None)
 
 

@@ -65,7 +65,7 @@ def project_root(file: Path) -> str:
 
 
 def _turns(line: int, message: Record) -> Iterator[Said]:
-    kind, time = message.get("type"), parse_time(message.get("timestamp"))
+    kind, time = parts.label(message.get("type")), parse_time(message.get("timestamp"))
     text = parts.text_of(message.get("content"))
     if kind == "user":
         text = (parts.text_of(message.get("displayContent")) or text).partition(_ATTACHED)[0].strip()

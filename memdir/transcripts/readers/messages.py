@@ -10,19 +10,9 @@ from memdir.transcripts.readers import parts
 from memdir.transcripts.readers.base import Header, Reader, Record, Records, Said
 from memdir.transcripts.readers.parts import mapping, mappings, speech, string
 from memdir.transcripts.readers.responses import tool_turns
-from memdir.types import Role
 
 _LISTS = ("messages", "traj", "history", "conversation")
 _TIMES = ("timestamp", "time", "created_at", "created", "date")
-_ROLES: dict[str, Role] = {
-    "user": "user",
-    "human": "user",
-    "assistant": "assistant",
-    "ai": "assistant",
-    "model": "assistant",
-    "tool": "result",
-    "function": "result",
-}
 
 
 class Messages(Reader):
@@ -57,7 +47,7 @@ def message_turns(line: int, message: Record) -> Iterator[Said]:
         yield from speech(line, "injected", parts.text_of(message.get("system")), time)
         yield from tool_turns(line, message, time)
         return
-    role = _ROLES.get(string(message["role"]).strip().lower(), "injected")
+    role = parts.speaker(message["role"])
     content = message.get("content", message.get("parts", message.get("text")))
     if role == "result":
         said = parts.result(line, content, time, message.get("tool_call_id"))

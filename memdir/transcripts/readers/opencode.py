@@ -79,7 +79,7 @@ def _turns(line: int, about: Record, part: Record, time: datetime | None) -> Ite
         if part.get("synthetic") or part.get("ignored") or about.get("summary") is True:
             yield from speech(line, "injected", text, time)
         else:
-            yield from speech(line, "user" if about.get("role") == "user" else "assistant", text, time)
+            yield from speech(line, parts.speaker(about.get("role")), text, time)
     elif part.get("type") == "tool":
         state, call_id = mapping(part, "state"), part.get("callID")
         error = string(state.get("error"))

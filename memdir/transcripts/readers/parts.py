@@ -13,6 +13,15 @@ from memdir.transcripts.readers.base import Record, Said
 from memdir.types import Role
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ROLES: dict[str, Role] = {
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "tool": "result",
+    "function": "result",
+}
 _TEXT_BLOCKS = {"", "text", "input_text", "output_text"}
 _COMMAND_KEYS = ("command", "cmd", "keystrokes")
 _MAIN_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "path", "url", "query", "pattern")
@@ -30,6 +39,16 @@ _WRAPPER = re.compile(
 
 def string(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def label(value: object) -> str:
+    """A role or a type, however it was capitalised."""
+    return value.strip().lower() if isinstance(value, str) else ""
+
+
+def speaker(value: object) -> Role:
+    """The role that a common name for one stands for. An unknown speaker is not taken for the person."""
+    return _ROLES.get(label(value), "injected")
 
 
 def mapping(value: object, *keys: str) -> Record:

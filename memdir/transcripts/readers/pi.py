@@ -95,7 +95,7 @@ def _event(row: Record) -> Record:
 
 
 def _turns(line: int, message: Record, time: datetime | None) -> Iterator[Said]:
-    role, content = message.get("role"), message.get("content")
+    role, content = parts.label(message.get("role")), message.get("content")
     if role == "user":
         yield from _prompt(line, message, time)
     elif role == "assistant":
@@ -104,12 +104,12 @@ def _turns(line: int, message: Record, time: datetime | None) -> Iterator[Said]:
                 yield parts.call(line, block.get("name"), block.get("arguments"), time, block.get("id"))
             else:
                 yield from speech(line, "assistant", parts.block_text(block), time)
-    elif role == "toolResult":
+    elif role == "toolresult":
         failed = bool(message.get("isError")) or parts.nonzero(mapping(message, "details").get("exitCode"))
         said = parts.result(line, parts.text_of(content), time, message.get("toolCallId"), failed)
         said.name = string(message.get("toolName"))
         yield said
-    elif role == "bashExecution":
+    elif role == "bashexecution":
         yield Said(line, "call", string(message.get("command")), time, "bash")
         yield parts.result(line, message.get("output"), time, failed=parts.nonzero(message.get("exitCode")))
     else:

@@ -40,7 +40,7 @@ class SweAgent(Reader):
     def read(self, records: Records) -> Iterator[Said]:
         acted = False
         for line, entry in records:
-            role, text = entry.get("role"), parts.text_of(entry.get("content"))
+            role, text = parts.label(entry.get("role")), parts.text_of(entry.get("content"))
             if role == "assistant":
                 yield from speech(line, "assistant", string(entry.get("thought")) or text, None)
                 if action := string(entry.get("action")).strip():
@@ -99,7 +99,7 @@ def _time(message: Record) -> datetime | None:
 
 
 def _mini_turns(line: int, message: Record) -> Iterator[Said]:
-    role, extra = message.get("role"), mapping(message, "extra")
+    role, extra = parts.label(message.get("role")), mapping(message, "extra")
     text = parts.text_of(message.get("content")) or string(message.get("output"))
     if role == "assistant" and not message.get("tool_calls"):
         actions = list(_ACTION.finditer(text))
