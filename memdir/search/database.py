@@ -8,17 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 1
+VERSION = 2
 """Raise it when the schema, the terms or a reader's turns change: every index is then built again."""
 
-# A key is file | turn | piece | asks | role, so that postings alone tell a passage's session, neighbours and role.
-FILE_SHIFT, TURN_SHIFT, PIECE_SHIFT = 37, 14, 4
+# A key is file | turn | piece | flags | role, so that postings alone tell a passage's session, neighbours and role.
+FILE_SHIFT, TURN_SHIFT, PIECE_SHIFT = 37, 15, 5
 PIECES = 1 << (TURN_SHIFT - PIECE_SHIFT)
 ROLE_MASK = 7
 ASKS = 8
 """Set where a passage holds a question, which the next turn may answer in other words."""
-ASIDE = 8
-"""In a note the same bit marks what is not a claim: the description, or a block of code."""
+OPENS = 16
+"""Set on the first thing that a person says in a session, which mostly names its subject."""
+ASIDE = ASKS
+"""In a note, this marks what is not a claim: the description, or a block of code."""
 ROLES = ("user", "assistant", "document", "call", "result", "note", "wiki")
 USER, ASSISTANT, DOCUMENT, CALL, RESULT, NOTE, WIKI = range(len(ROLES))
 # Each shelf has its own postings. A word that is too common in tool output is still looked up in full in the notes.

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 EMBED_AT_ONCE = 3000
 """How many passages one search embeds. A larger memory is covered over several, notes and the newest turns first."""
 NEAREST, RERANKED = 60, 30
-MEANING, READING = 10.0, 0.5
+MEANING, READING = 12.0, 0.7
 """What a cosine and a reranker's logit add to the score of the words."""
 _BATCH = 250
 _SCALE = 254  # a unit vector's parts stay within a half, so they fit in a byte

@@ -68,12 +68,14 @@ class Healer:
     def _transcript(self, file: File) -> None:
         rows: list[Row] = []
         reads: Counter[str] = Counter()
+        opened = False
         try:
             session = self.memory.transcripts.session(file.path)
             if session is None:
                 raise BadInput(f"{file.path}{ENDING} cannot be read")
             for number, turn in enumerate(self.memory.transcripts.stream(file.path)):
-                rows += turn_rows(file.id, number, turn)
+                rows += turn_rows(file.id, number, turn, opens=turn.role == "user" and not opened)
+                opened |= turn.role == "user"
                 if turn.own and turn.role == "call" and not turn.copied:
                     reads.update(_notes_read(turn.name, storable(turn.text)))
         except (MemdirError, OSError) as error:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from memdir.search.database import ASIDE, ASKS, CALL, NOTE, PIECES, ROLES, WIKI, Row, key_of
+from memdir.search.database import ASIDE, ASKS, CALL, NOTE, OPENS, PIECES, ROLES, WIKI, Row, key_of
 from memdir.text import squeeze
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def pieces(text: str) -> Iterator[tuple[int, str]]:
         start = end
 
 
-def turn_rows(file: int, number: int, turn: Turn) -> list[Row]:
+def turn_rows(file: int, number: int, turn: Turn, opens: bool) -> list[Row]:
     """The passages of a transcript's `number`th turn. Injected, copied and the memory's own text have none."""
     if turn.role == "injected" or turn.copied or turn.own:
         return []
@@ -44,7 +44,7 @@ def turn_rows(file: int, number: int, turn: Turn) -> list[Row]:
     spread = not turn.path.endswith(".jsonl")  # in a text file, a turn runs over several lines
     rows = []
     for piece, (start, text) in enumerate(pieces(turn.text)):
-        key = key_of(file, number, piece, role) | ASKS * (role < CALL and _asks(text))
+        key = key_of(file, number, piece, role) | ASKS * (role < CALL and _asks(text)) | OPENS * opens
         line = turn.line + (turn.text.count("\n", 0, start) if spread else 0)
         rows.append(Row(key, line, time, name, about, text))
     return rows

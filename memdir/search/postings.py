@@ -4,32 +4,36 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice
+from string import ascii_lowercase
 
-from memdir.search.database import FILE_SHIFT, ROLE_MASK, SHELVES, Row, key_of, recall, rows_at
+from memdir.search.database import SHELVES, Row, key_of, recall, rows_at
 from memdir.search.scope import Scope
 from memdir.search.terms import terms
 
 MOST_TERMS = 24
-POSTINGS = 3000
+POSTINGS = 2000
 """How many postings of one shelf are read in full. Commoner words are only looked up beside rarer ones."""
 SATURATION, LENGTH_WEIGHT, USUAL_LENGTH = 1.0, 0.4, 30
-VARIANT_WEIGHT, FRAMING_WEIGHT = 0.6, 0.3
+VARIANT_WEIGHT, FRAMING_WEIGHT = 0.7, 0.3
 FRAMING = frozenset(
     terms("many much long often ago kind sort thing mention say tell talk discuss remember remind recall please think")
     + terms("know like ever recently currently total previous earlier")
 )
 """Words that frame a question more often than they name its subject."""
+_MOST_COMMON, _EACH_END = 4, 100
 _STEM = 4
+_MISSPELT = re.compile("[a-z]{6,16}")
 
 
-@dataclass
+@dataclass(eq=False)
 class Word:
-    """A term of the query, or a longer or shorter form of one."""
+    """A term of the query, or another form of one: longer, shorter, or rightly spelt."""
 
     term: str
     origin: str
@@ -39,6 +43,8 @@ class Word:
     trust: float = 1.0
     """The share of its rarity that it weighs: less for another form, or for a word that frames the question."""
     keys: list[int] = field(default_factory=list)
+    common: bool = False
+    """Whether `keys` holds only some of the passages of the notes or of what people said."""
 
 
 def look_up(db: sqlite3.Connection, text: str, scope: Scope, *, loosely: bool = False) -> list[Word]:
@@ -47,7 +53,9 @@ def look_up(db: sqlite3.Connection, text: str, scope: Scope, *, loosely: bool = 
     `loosely` is for a person's question: other forms of its words count too, and its framing counts for less.
     """
     total = int(recall(db, "passages") or 0)
-    words = _counted(db, list(dict.fromkeys(terms(text)))[: 20 * MOST_TERMS], loosely)
+    wanted = list(dict.fromkeys(terms(text)))
+    del wanted[_EACH_END:-_EACH_END]  # a long paste has its point at its start or its end
+    words = _counted(db, wanted, loosely)
     for word in words:
         word.weight = rarity(sum(word.counts.values()), total)
     exact = {word.term: word.weight for word in words if word.term == word.origin}
@@ -81,8 +89,17 @@ def _counted(db: sqlite3.Connection, wanted: list[str], variants: bool) -> list[
     origins = {term: term for term in wanted}
     if variants and len(wanted) <= MOST_TERMS:
         origins = {form: term for term in wanted for form in _forms(db, term)} | origins
+    words = _counts(db, origins)
+    unknown = [term for term in wanted if term not in {word.origin for word in words}] if variants else []
+    for term in [term for term in unknown if _MISSPELT.fullmatch(term)][:2]:
+        meant = _counts(db, dict.fromkeys(_slips(term), term), ("notes", "said", "replies"))
+        words += sorted(meant, key=lambda word: sum(word.counts.values()))[-1:]
+    return words
+
+
+def _counts(db: sqlite3.Connection, origins: dict[str, str], shelves: Iterable[str] = SHELVES) -> list[Word]:
     words: dict[str, Word] = {}
-    for shelf in SHELVES:
+    for shelf in shelves:
         counts = f"SELECT term, doc FROM {shelf}_terms WHERE term IN ({','.join('?' * len(origins))})"
         for term, count in db.execute(counts, list(origins)):
             words.setdefault(term, Word(term, origins[term], {})).counts[shelf] = count
@@ -100,26 +117,43 @@ def _forms(db: sqlite3.Connection, term: str) -> list[str]:
     return [form for form, _ in longer.most_common(3)] + [term[:end] for end in range(_STEM, len(term))]
 
 
+def _slips(term: str) -> Iterator[str]:
+    """The words that are one slip of a finger from `term`. The first letter is seldom wrong."""
+    for at in range(1, len(term)):
+        head, tail = term[:at], term[at:]
+        yield head + tail[1:]
+        yield head + tail[1:2] + tail[0] + tail[2:]
+        yield from (head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:]))
+
+
 def _read_shelf(db: sqlite3.Connection, shelf: str, words: list[Word], scope: Scope) -> None:
-    budget = left = int(POSTINGS / scope.share)
+    """Read the rarest words in full, as far as the budget goes, and a few common ones where they stand beside those.
+
+    If the rare words lead to few passages, the first common one leads to more: the newest that hold it, and those
+    that hold it with another word.
+    """
+    budget = int(POSTINGS / scope.share)
+    present = sorted((word for word in words if shelf in word.counts), key=lambda word: word.counts[shelf])
+    spent = [total for total in accumulate(word.counts[shelf] for word in present) if total <= budget]
+    rare, common = present[: len(spent)], present[len(spent) :]
+    for word in common:
+        word.common |= shelf in ("notes", "said")
+    common = sorted(common, key=lambda word: -word.weight)[:_MOST_COMMON]
+    leading = common[:1] if max(spent, default=0) < budget // 4 else []
+    matches = [(word, _any([word])) for word in rare + leading]
+    for word in common:
+        if others := [other for other in (rare + common if word in leading else rare + leading) if other is not word]:
+            matches.append((word, f"{_any([word])} AND ({_any(others)})"))
     bounds = (key_of(min(scope.files)), key_of(max(scope.files) + 1)) if scope.files else (0, 2**63 - 1)
     newest = f"SELECT rowid FROM {shelf}(?) WHERE rowid >= ? AND rowid < ? ORDER BY rowid DESC LIMIT ?"
-    rare: list[str] = []
-    for word in sorted((word for word in words if shelf in word.counts), key=lambda word: word.counts[shelf]):
-        match = f'"{word.term}"'
-        if rare and word.counts[shelf] > left:
-            match = f"{match} AND ({' OR '.join(rare)})"
-        else:
-            rare.append(match)
-            left -= word.counts[shelf]
-        keys = json.loads(
-            db.execute(f"SELECT json_group_array(rowid) FROM ({newest})", (match, *bounds, budget)).fetchone()[0]
-        )
-        if scope.files is not None:
-            keys = [key for key in keys if key >> FILE_SHIFT in scope.files]
-        if not scope.roles.issuperset(SHELVES[shelf]):
-            keys = [key for key in keys if key & ROLE_MASK in scope.roles]
-        word.keys += keys
+    filtered = scope.files is not None or not scope.roles.issuperset(SHELVES[shelf])
+    for word, match in matches:
+        (found,) = db.execute(f"SELECT json_group_array(rowid) FROM ({newest})", (match, *bounds, budget)).fetchone()
+        word.keys += filter(scope.holds, json.loads(found)) if filtered else json.loads(found)
+
+
+def _any(words: list[Word]) -> str:
+    return " OR ".join(f'"{word.term}"' for word in words)
 
 
 def by_origin(words: list[Word]) -> Iterator[dict[int, float]]:

@@ -6,10 +6,9 @@ Postings alone choose a pool of passages. Only those are then read and scored in
 from __future__ import annotations
 
 import json
-import math
 import re
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,6 +21,7 @@ from memdir.search.database import (
     CALL,
     FILE_SHIFT,
     NOTE,
+    OPENS,
     PIECE_SHIFT,
     ROLE_MASK,
     TURN_SHIFT,
@@ -31,13 +31,15 @@ from memdir.search.database import (
     rows_at,
 )
 from memdir.search.periods import DAY, Period, closeness, periods
-from memdir.search.postings import Word, best_rows, bm25, by_origin, look_up, summed
+from memdir.search.postings import Word, best_rows, bm25, by_origin, look_up, rarity, summed
 from memdir.search.scope import Scope
 from memdir.search.terms import terms
 
-ROLE_WEIGHTS = (1.0, 0.7, 0.95, 0.6, 0.6, 1.25, 1.0)
+ROLE_WEIGHTS = (1.0, 0.62, 0.95, 0.55, 0.55, 1.25, 1.0)
 """By `database.ROLES`. What was written down outranks what was said, and that outranks what a tool printed."""
 POOL = 80
+_SESSION_WEIGHTS = (1.0, 0.2, 1.0, 0.2, 0.2, 1.0, 1.0)
+_FILE_AND_ROLE = -1 << FILE_SHIFT | ROLE_MASK
 _USUAL_SESSION = 30
 
 
@@ -46,19 +48,17 @@ class Weights:
     """Each signal runs from 0 to about 1. `docs/benchmarks/search.md` says what each is worth."""
 
     words: float = 1.6
-    pairs: float = 0.6
+    pairs: float = 0.4
     question: float = 1.6
     """The turn before it asks about the query's words."""
     before: float = 1.6
     """How much of the query it covers together with the two turns before it."""
     around: float = 1.3
     session: float = 2.2
-    lead: float = 1.5
-    """The session's score once more, for its best passage, so that each session on the subject shows early."""
     date: float = 3.4
     # These scale the sum of those above: they tell relevant passages apart, and cannot make one relevant.
-    speaker: float = 0.5
-    opening: float = 0.1
+    speaker: float = 0.6
+    opening: float = 0.2
     personal: float = 0.12
     dated: float = 0.08
     when: float = 0.25
@@ -87,11 +87,7 @@ def score(db: sqlite3.Connection, query: str, scope: Scope, count: int, also: Co
     rough = {key: (setting[key] + matches.rough(key)) * ROLE_WEIGHTS[key & ROLE_MASK] for key in keys}
     reader = _Reader(query, matches)
     rows = {*best_rows(db, rough, scope, size), *filter(scope.admits, rows_at(db, list(also)))}
-    scores = {row: reader.score(row, setting[row.key]) for row in sorted(rows)}
-    leads = {row.key >> FILE_SHIFT: row for row in sorted(scores, key=scores.__getitem__)}
-    for file, row in leads.items():
-        scores[row] += weights.lead * sessions[file] * ROLE_WEIGHTS[row.key & ROLE_MASK]
-    return scores
+    return {row: reader.score(row, setting[row.key]) for row in sorted(rows)}
 
 
 def _periods(db: sqlite3.Connection, query: str) -> list[Period]:
@@ -135,10 +131,8 @@ class _Matches:
             seeds = [row.key for row in best_rows(self.db, ranks, scope, 2 * size)]
         turns = {(key >> TURN_SHIFT) + step for key in seeds[:size] for step in (-1, 1, 2)}
         answers = [((key >> TURN_SHIFT) + 1) << TURN_SHIFT for key in seeds if key & ASKS]
-        first_pieces = "SELECT key FROM json_each(?) AS turn, passages WHERE passages.key BETWEEN value AND value + ?"
-        others = self.db.execute(
-            first_pieces.replace("SELECT key", "SELECT passages.key"), (json.dumps(answers), (1 << PIECE_SHIFT) - 1)
-        )
+        first_pieces = "SELECT p.key FROM json_each(?) CROSS JOIN passages p WHERE p.key BETWEEN value AND value + ?"
+        others = self.db.execute(first_pieces, (json.dumps(answers), (1 << PIECE_SHIFT) - 1))
         spoken = {key for (key,) in others if key & ROLE_MASK < CALL} | self._on_named_days(scope, size)
         beside = {self.turn_keys[turn] for turn in turns & self.turn_keys.keys()}
         return {*seeds, *beside, *(key for key in spoken if key & ROLE_MASK in scope.roles)}
@@ -168,28 +162,23 @@ class _Matches:
         ) / self.top
 
     def sessions(self, files: set[int]) -> dict[int, float]:
-        """BM25 of whole files, a passage counting as much as its role, as a share of the best."""
+        """BM25 of whole files, as a share of the best. What agents and tools add to a session counts for little."""
         (total,) = self.db.execute("SELECT count(*) FROM files").fetchone()
         damping = {file.id: 0.5 + 0.7 * file.passages / _USUAL_SESSION for file in files_at(self.db, files).values()}
         scores = dict.fromkeys(files, 0.0)
-        for passages in filter(None, self.by_term):
-            counts: Counter[int] = Counter()
-            for key, weight in passages.items():
-                counts[key >> FILE_SHIFT] += weight * SESSION_WEIGHTS[key & ROLE_MASK]
-            best = max(passages.values())
-            spread = sum(min(count / best, 1) for count in counts.values())
-            rarity = math.log(1 + (total - spread + 0.5) / (spread + 0.5)) * STRENGTH(self, best, passages)
+        forms: dict[str, list[Word]] = {}
+        for word in self.words:
+            forms.setdefault(word.origin, []).append(word)
+        for words in (words for words in forms.values() if not any(word.common for word in words)):
+            trust, counts = max(word.trust for word in words), defaultdict[int, float](float)
+            for word in words:
+                for group, count in Counter(map(_FILE_AND_ROLE.__and__, word.keys)).items():
+                    counts[group >> FILE_SHIFT] += count * _SESSION_WEIGHTS[group & ROLE_MASK] * word.trust / trust
+            weight = trust * rarity(sum(count if count < 1 else 1 for count in counts.values()), total)
             for file in files & counts.keys():
-                scores[file] += rarity * counts[file] / (counts[file] + best * damping[file])
+                scores[file] += weight * counts[file] / (counts[file] + damping[file])
         top = max(scores.values(), default=0.0) or 1.0
         return {file: value / top for file, value in scores.items()}
-
-
-SESSION_WEIGHTS = (1.0, 0.2, 1.0, 0.2, 0.2, 1.0, 1.0)
-
-
-def STRENGTH(self, best, passages):
-    return next(w.trust for w in self.words if w.weight == best)
 
 
 class _Reader:
@@ -219,7 +208,7 @@ class _Reader:
         weights, text = self.matches.weights, row.text.lower()
         return (
             weights.speaker * (not self.asked.isdisjoint(terms(row.name)))
-            + weights.opening * (row.key >> TURN_SHIFT << TURN_SHIFT == row.key >> FILE_SHIFT << FILE_SHIFT)
+            + weights.opening * bool(row.key & OPENS)
             + weights.personal * bool(_PERSONAL.search(text))
             + (weights.dated + weights.when * self.when) * bool(_DATED.search(text))
             + weights.unanswered * text.endswith("?")
