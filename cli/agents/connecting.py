@@ -1,0 +1,198 @@
+"""Connect an agent, or disconnect it: `plan` changes nothing, and `Plan.apply` does what the plan shows."""
+
+from __future__ import annotations
+
+import glob
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from memdir.errors import BadInput
+from memdir.progress import SILENT, Progress
+from memdir.store import locate
+from memdir.store.layout import note_paths
+from memdir.store.places import default_memory
+from memdir.store.projects import project_of
+from memdir.store.settings import update_user, user_section
+from memdir.transcripts.policy import CaptureSettings
+
+from .. import state
+from ..hooks import queue
+from . import claude, files
+from .files import FileChange
+from .jsontext import JsonText
+from .needs import auto_dream_off, needs
+from .settings import Setting, WholeFile
+
+_RECEIPTS = "connections"
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    agent: str
+    project: Path | None
+    """The folder that holds the agent's settings. None is the user's own settings, for every project."""
+
+    @property
+    def home(self) -> Path | None:
+        """The folder under which its memory is registered."""
+        return self.project and claude.project_root(self.project)
+
+    @property
+    def receipt(self) -> str:
+        return state.path_of(_RECEIPTS, self.agent, str(self.project or ""))
+
+    def serves(self, root: Path) -> bool:
+        """Whether any of its sessions go to the memory at `root`."""
+        return _registered(self.home) == root if self.home else root in locate.all_registered()
+
+    def is_intact(self) -> bool:
+        """Whether the agent's hooks and server are still in place, and run this memctl."""
+        settings = [each for each in needs(self.agent, self.project) if not isinstance(each, WholeFile)]
+        try:
+            texts = {each.file: files.read(each.file) or "" for each in settings}
+            return all(each.add(texts[each.file]) == texts[each.file] for each in settings)
+        except (ValueError, OSError, BadInput):
+            return False
+
+
+@dataclass(frozen=True)
+class Plan:
+    connection: Connection
+    changes: list[FileChange]
+    memories: dict[Path | None, Path]
+    """The memory to register, or to unregister, for each project. None stands for all other projects."""
+    removing: bool = False
+    _receipt: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_done(self) -> bool:
+        """Whether there is nothing to do."""
+        if self.removing:
+            return not (self.changes or self.memories)
+        ready = all(
+            _registered(home) == root and (root / "memctl.toml").exists() for home, root in self.memories.items()
+        )
+        return ready and not self.changes
+
+    def apply(self, progress: Progress = SILENT) -> None:
+        from memdir.adopt import init
+
+        if self.removing:
+            files.write(self.changes)
+            for home, root in self.memories.items():
+                locate.unregister(root, home)
+            state.remove(self.connection.receipt)
+            return
+        for home, root in self.memories.items():
+            if not (root / "memctl.toml").exists():
+                native = home is not None and root == claude.memory_folder(home).resolve()
+                init(root, project=project_of(home) if home and native else None, progress=progress)
+        files.write(self.changes)
+        state.write(self.connection.receipt, self._receipt)
+        for home, root in self.memories.items():
+            locate.register(root, home)
+
+
+def connections() -> list[Connection]:
+    receipts = state.read_all(_RECEIPTS).values()
+    return [Connection(each["agent"], Path(each["project"]) if each["project"] else None) for each in receipts]
+
+
+def plan(connection: Connection, memory: Path | None = None, *, stop_auto_dream: bool = False) -> Plan:
+    """Plan to connect. Without `memory`, Claude Code's own folder is adopted, and other agents get `~/.memctl`."""
+    receipt = state.read(connection.receipt)
+    receipt = {"agent": connection.agent, "project": str(connection.project or ""), "files": {}} | receipt
+    if stop_auto_dream and "auto_dream" not in receipt:
+        receipt["auto_dream"] = auto_dream(connection)
+    changes = []
+    for file, settings in _by_file(connection, receipt).items():
+        before = files.read(file)
+        after = files.edited(file, before or "", (setting.add for setting in settings))
+        if after != before:
+            changes.append(FileChange(file, before, after))
+            earlier = receipt["files"].get(str(file))
+            found = _without(file, before or "", settings, earlier) if earlier else before or ""
+            receipt["files"][str(file)] = files.reversal(found, after)
+    memories = _memories(connection, memory)
+    adopted = {str(home or ""): str(root) for home, root in memories.items()}
+    return Plan(connection, changes, memories, _receipt=receipt | {"memories": receipt.get("memories", {}) | adopted})
+
+
+def plan_removal(connection: Connection) -> Plan:
+    """Plan to take out what `plan` put in, but for what another connection needs too. The memory is kept."""
+    receipt = state.read(connection.receipt)
+    others = [other for other in connections() if other != connection]
+    shared = [setting for other in others for setting in needs(other.agent, other.project)]
+    changes = []
+    for file, settings in _by_file(connection, receipt).items():
+        if (before := files.read(file)) is not None:
+            own = [setting for setting in settings if setting not in shared]
+            after = _without(file, before, own, receipt.get("files", {}).get(str(file)) if own == settings else None)
+            gone = files.is_leftover(file, after) or (not after and isinstance(settings[0], WholeFile))
+            if gone or after != before:
+                changes.append(FileChange(file, before, None if gone else after))
+    wanted = {home for other in others for home in state.read(other.receipt).get("memories", {})}
+    homes = [Path(home) if home else None for home in receipt.get("memories", {}) if home not in wanted]
+    return Plan(connection, changes, {home: root for home in homes if (root := _registered(home))}, removing=True)
+
+
+def exclude(folder: Path, excluded: bool = True) -> None:
+    """Keep the sessions of the project in `folder` out of every memory, or let them in again."""
+    home = claude.project_root(folder)
+    names = [glob.escape(str(home))]
+    if (home / ".git").exists():  # its other work trees lie elsewhere, and are known by the project's name
+        names.append(glob.escape(project_of(home)))
+    others = [name for name in user_section("capture", CaptureSettings).exclude if name not in names]
+    update_user("capture", {"exclude": others + names * excluded or None})
+    queue.mute(str(home), excluded)
+
+
+def auto_dream(connection: Connection) -> object:
+    """Claude Code's setting for its own consolidation, in the file that this connection edits."""
+    setting = auto_dream_off(connection.project)
+    try:
+        return JsonText(files.read(setting.file) or "").get(setting.keys)
+    except ValueError:
+        return None
+
+
+def _by_file(connection: Connection, receipt: dict[str, Any]) -> dict[Path, list[Setting]]:
+    settings = needs(connection.agent, connection.project)
+    if "auto_dream" in receipt:
+        settings.append(auto_dream_off(connection.project, receipt["auto_dream"]))
+    return {file: [each for each in settings if each.file == file] for file in (each.file for each in settings)}
+
+
+def _without(file: Path, text: str, settings: list[Setting], reversal: files.Reversal | None) -> str:
+    """A file that is as we left it goes back byte for byte. From any other, just our settings are cut out."""
+    found = files.reverse(text, reversal or {})
+    return files.edited(file, text, (setting.remove for setting in reversed(settings))) if found is None else found
+
+
+def _memories(connection: Connection, memory: Path | None) -> dict[Path | None, Path]:
+    home = connection.home
+    if memory:
+        return {home: memory.expanduser().resolve()}
+    if (chosen := _registered(home)) and home:
+        return {home: chosen}
+    general = _registered(None)
+    default = general or Path(default_memory()).resolve()
+    if connection.agent != "claude-code":
+        return {home: default}
+    if home:
+        native = claude.memory_folder(home).resolve()
+        return {home: native if note_paths(native) or not general else general}
+    if general and (general != Path(default_memory()).resolve() or state.read(connection.receipt)):
+        return {None: general}
+    natives = {claude.project_root(each): claude.memory_folder(each).resolve() for each in claude.known_projects()}
+    # A session in the home folder must not claim every project below it.
+    unclaimed = [each for each in natives if not (_registered(each) or Path.home().resolve().is_relative_to(each))]
+    adopted: dict[Path | None, Path] = {each: natives[each] for each in unclaimed if note_paths(natives[each])}
+    return adopted | {None: default}
+
+
+def _registered(home: Path | None) -> Path | None:
+    root = locate.registrations().get(os.path.normcase(home) if home else locate.EVERYWHERE)
+    return Path(root) if root else None

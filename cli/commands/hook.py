@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from ..common import directory
+
+
+def hook(
+    ctx: typer.Context,
+    agent: Annotated[str, typer.Argument(help="claude-code, codex or gemini. Default: told from the event.")] = "",
+) -> None:
+    """Answer the agent's event on standard input. `connect` installs it, and it always exits 0.
+
+    Example: memctl hook claude-code < event.json
+    """
+    from ..hooks.entry import run_hook
+
+    given = directory(ctx)
+    raise typer.Exit(run_hook(str(given) if given else None, [agent]))

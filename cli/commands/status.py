@@ -1,0 +1,105 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from ..common import Json, Part, count, emit, open_memory, say
+
+if TYPE_CHECKING:
+    from dreaming.status import PastDream, Status
+
+    from ..agents.connecting import Connection
+    from ..nightly.installing import Schedule
+
+
+def status(ctx: typer.Context, json: Json = False) -> None:
+    """Show how the memory stands, what is connected to it, and what has failed lately.
+
+    Example: memctl status
+    """
+    from dataclasses import asdict
+
+    from dreaming.status import status as memory_status
+
+    from .. import failures
+    from ..agents.connecting import connections
+    from ..nightly.installing import current
+
+    memory = open_memory(ctx)
+    found, failed = memory_status(memory), failures.recent(str(memory.root))
+    connected = [(each, each.is_intact()) for each in connections() if each.serves(memory.root)]
+    job = current()
+    job = job if job and memory.root in job.memories else None
+    if json:
+        agents = [{"agent": each.agent, "project": each.project, "intact": intact} for each, intact in connected]
+        return emit(asdict(found) | {"connections": agents, "schedule": job, "failures": failed})
+    _print_memory(found)
+    _print_set_up(connected, job)
+    for failure in failed:
+        _row("Failed", (f"{failure.job}, {failure.time.astimezone():%Y-%m-%d %H:%M}: ", "red"), failure.message)
+        _row("", failure.hint)
+    return None
+
+
+def _print_memory(found: Status) -> None:
+    index, claims = found.index, found.claims
+    _row("Memory", f"{found.memory} ({count(found.notes, 'note')})")
+    room: Part = f"{index.headroom:.0%} free" if index.headroom >= 0 else ("over its limit", "red")
+    size = f" ({index.lines:,} of {index.max_lines} lines, {index.bytes:,} of {index.max_bytes:,} bytes)"
+    _row("Index", room, size, _next("dream", index.headroom < 0))
+    _row("Claims", ", ".join(f"{number:,} {verdict}" for verdict, number in claims.items()))
+    _row("Links", f"{len(found.broken_links):,} broken", _next("check", found.broken_links))
+    _row("Proposals", f"{found.proposals:,} waiting", _next("review", found.proposals))
+    _row(
+        "Sessions",
+        f"{found.sessions:,} stored, {found.not_replayed:,} not yet replayed",
+        _next("dream", found.not_replayed),
+    )
+    if found.last_dream:
+        _print_dream(found.last_dream)
+    else:
+        _row("Last dream", "none yet", _next("dream"))
+    if found.preloading.total:
+        used = f"{found.preloading.hits:,} of {count(found.preloading.total, 'preloaded note')} needed"
+        _row("Preloading", used, "" if found.preloading.on else ", so it is off")
+
+
+def _print_dream(dream: PastDream) -> None:
+    when = f"{dream.time.astimezone():%Y-%m-%d %H:%M}" if dream.time else dream.id
+    changes = ", ".join(f"{number:,} {action}" for action, number in dream.changes.items()) or "no changes"
+    _row("Last dream", f"{when}: {changes}", _next("diff", dream.changes))
+    usage, spent = dream.usage, "no cost"
+    if usage.get("calls"):
+        price = "cost unknown" if usage.get("cost") is None else f"${usage['cost']:.2f}"
+        spent = f"{count(usage['calls'], 'call')}, {count(usage.get('tokens', 0), 'token')}, {price}"
+    _row("", f"judge {dream.judge}, {usage.get('seconds', 0):,.0f} s, {spent}")
+    for failure in dream.failures:
+        _row("", ("stopped early: ", "red"), failure, _next("dream"))
+
+
+def _print_set_up(connected: list[tuple[Connection, bool]], job: Schedule | None) -> None:
+    for number, (each, intact) in enumerate(connected):
+        where = f"{each.agent} in {each.project or 'every project'}"
+        again = _next(f"connect {each.agent}{'' if each.project else ' --user'}", not intact)
+        _row("" if number else "Connected", where, ("" if intact else ", but its settings have changed", "red"), again)
+    if not connected:
+        _row("Connected", "no agent", _next("connect claude-code|codex|gemini"))
+    if job:
+        ran = f"last ran {job.last_run:%Y-%m-%d %H:%M}" if job.last_run else "has not run yet"
+        _row(
+            "Nightly job",
+            f"{job.at} by {job.scheduler}; ",
+            (job.problem, "red") if job.problem else ran,
+            _next("schedule install", job.problem),
+        )
+    else:
+        _row("Nightly job", "none", _next("schedule install"))
+
+
+def _row(label: str, *parts: Part) -> None:
+    say((f"{label:13}", "bold"), *parts)
+
+
+def _next(command: str, needed: object = True) -> Part:
+    return (f"  -> memctl {command}" if needed else "", "dim")

@@ -1,0 +1,79 @@
+"""The start of a session: catch up, brief the agent, and give the person the day's news."""
+
+from __future__ import annotations
+
+import os
+import time
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from memdir import Memory
+from memdir.store.places import config_file
+from memdir.store.projects import project_of
+from memdir.text import iso
+from waking.briefing import briefing
+
+from .. import failures, state
+from ..agents import claude
+from ..program import command_line, memctl
+from . import queue
+from .protocol import CONTEXT_BYTES
+
+if TYPE_CHECKING:
+    from .protocol import Event
+
+_DAY = 86_400
+
+
+def start_session(root: str, event: Event) -> tuple[str | None, str | None]:
+    """What to tell the agent, and what to tell the person."""
+    memory, cwd = Memory(root), event["cwd"]
+    project = memory.settings.project(project_of(cwd))
+    excluded = _is_excluded(memory, project, cwd)
+    queue.mute(cwd, excluded)
+    if excluded:
+        return None, None
+    queue.catch_up()
+    if event["transcript_path"]:
+        queue.remember(root, event["transcript_path"])
+    if state.read_all(queue.DUE):
+        queue.wake_worker()
+    resumed = ""
+    if event["source"] == "compact":
+        from waking.hooks import after_compaction
+
+        resumed = after_compaction(root, event) or ""
+    loaded = event["agent"] == "claude-code" and claude.loads(memory.root, cwd)
+    command = command_line([*memctl(), "-C", str(memory.root)])
+    text = briefing(memory, project, command, room=CONTEXT_BYTES - len(resumed.encode()) - 2, index=not loaded)
+    return f"{text}\n\n{resumed}".strip(), news(memory)
+
+
+def news(memory: Memory) -> str | None:
+    """One line on what happened since the last one. None if nothing did, or the last is less than a day old."""
+    path, now = state.path_of("told", str(memory.root)), time.time()
+    told = state.read(path).get("at", now - 7 * _DAY)
+    if 0 <= now - told < _DAY:
+        return None
+    since = iso(datetime.fromtimestamp(told, UTC))
+    dreams = [dream for dream in memory.ledger.events("dreamed") if dream.get("at", "") >= since]
+    corrections = sum(dream.get("changes", {}).get(action, 0) for dream in dreams for action in ("correct", "dispute"))
+    counts = (
+        (corrections, "correction", "made (memctl log)"),
+        (len(list(memory.root.glob("dreams/proposals/*.md"))), "proposal", "waiting (memctl review)"),
+        (len(failures.recent(str(memory.root))), "failure", "(memctl status)"),
+    )
+    parts = [f"{number} {noun}{'s' * (number != 1)} {rest}" for number, noun, rest in counts if number]
+    if not parts:
+        return None
+    state.write(path, {"at": now})
+    return f"memctl: {', '.join(parts)}."
+
+
+def _is_excluded(memory: Memory, project: str, cwd: str) -> bool:
+    if not os.path.exists(config_file()):
+        return False
+    from memdir.transcripts.policy import CaptureSettings, is_excluded
+
+    settings = memory.settings.user("capture", CaptureSettings)
+    return any(is_excluded(settings, name, cwd) for name in (project, project_of(cwd)))

@@ -1,0 +1,1 @@
+"""The nightly job, and the schedulers that start it."""

@@ -1,0 +1,109 @@
+"""Install, inspect and remove the nightly job."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from memdir.errors import MemdirError, ModelUnavailable, UsageError
+from memdir.models.settings import ModelSettings
+from memdir.store.settings import user_section
+
+from .. import state
+from ..program import memctl
+from .job import Job, job_file, last, log_file, mark
+from .schedulers import SCHEDULERS, choose
+
+_OVERDUE = timedelta(days=3)
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    scheduler: str
+    at: str
+    judge: str
+    max_calls: int | None
+    memories: list[Path]
+    log: Path
+    last_run: datetime | None
+    problem: str
+    """Why the job seems not to be running, if so."""
+
+
+def preview(job: Job) -> dict[str, str]:
+    """What `install` would hand to the scheduler, by where it goes."""
+    return SCHEDULERS[choose(job.scheduler)].describe(_command(job_file(), "--if-due"), job.clock, log_file())
+
+
+def install(job: Job) -> None:
+    """Replace any job there is, once its model has answered in the environment that the job will have."""
+    job, earlier = replace(job, at=f"{job.clock:%H:%M}", scheduler=choose(job.scheduler)), Job.load()
+    command = _command(job_file(), "--if-due")
+    if job.judge and job.model:
+        raise UsageError("--judge and --model each choose the judge.", "Give one of them.")
+    if any(character in word for word in (*command, str(log_file())) for character in "\r\n"):
+        raise UsageError("A path with a line break in it cannot be scheduled", "Rename the folder.")
+    job.keys()
+    if model_of(job):
+        _probe(job)
+    mark("installed", datetime.now())
+    job.save()
+    try:
+        SCHEDULERS[job.scheduler].install(command, job.clock, log_file())
+    except BaseException:
+        earlier.save() if earlier else job_file().unlink()
+        raise
+    if earlier and earlier.scheduler != job.scheduler:
+        SCHEDULERS[earlier.scheduler].remove()
+
+
+def remove() -> bool:
+    """Returns whether there was a job."""
+    found = [scheduler for scheduler in SCHEDULERS.values() if scheduler.is_installed()]
+    for scheduler in found:
+        scheduler.remove()
+    known = job_file().exists()
+    job_file().unlink(missing_ok=True)
+    return known or bool(found)
+
+
+def current() -> Schedule | None:
+    if not (job := Job.load()):
+        return None
+    active = max(filter(None, (last("ran"), last("installed"))), default=None)
+    try:
+        problem = "" if SCHEDULERS[job.scheduler].is_installed() else f"{job.scheduler} no longer has the job"
+    except MemdirError as error:
+        problem = str(error)
+    if not problem and active and datetime.now().astimezone() - active > _OVERDUE:
+        problem = f"{job.scheduler} has not run the job since {active:%Y-%m-%d}"
+    judge = model_of(job) or job.judge or "local"
+    return Schedule(job.scheduler, job.at, judge, job.max_calls, job.memories(), log_file(), last("ran"), problem)
+
+
+def model_of(job: Job) -> str:
+    """The large model that the job would use, if any."""
+    return "" if job.judge else job.model or user_section("model", ModelSettings).name
+
+
+def _command(file: Path, option: str) -> list[str]:
+    return [*memctl(), "schedule", "run", option, "--job", str(file)]
+
+
+def _probe(job: Job) -> None:
+    bare = {name: os.environ[name] for name in ("HOME", "LOGNAME", "USER") if name in os.environ}
+    with tempfile.TemporaryDirectory() as folder:
+        state.write(str(file := Path(folder, "job.json")), asdict(job))
+        command = [*_command(file, "--probe"), "--json"]
+        done = subprocess.run(command, env=bare, cwd=Path.home(), stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode:
+        said = json.loads(done.stdout) if done.stdout.startswith(b"{") else {}
+        cause = said.get("error") or done.stderr.decode(errors="replace").strip()[-500:]
+        keys = "The job does not read your shell's profile: put keys in a file, and name it with --env-file."
+        message = f"Nothing was scheduled. In the job's own environment: {cause}"
+        raise ModelUnavailable(message, f"{said.get('hint', '')} {keys}".strip())

@@ -1,0 +1,178 @@
+"""Cron, systemd and launchd. Each starts the job often enough to make up a missed night; the job knows if it is due."""
+
+from __future__ import annotations
+
+import os
+import plistlib
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from datetime import time
+from pathlib import Path
+from typing import Protocol
+
+from memdir.errors import MemdirError, UsageError
+from memdir.store.files import write_atomically
+
+_NAME = "memctl-nightly"
+_PATIENCE = 60
+
+
+class Scheduler(Protocol):
+    def is_available(self) -> bool: ...
+
+    def describe(self, command: list[str], at: time, log: Path) -> dict[str, str]:
+        """What `install` writes, by where it goes."""
+
+    def install(self, command: list[str], at: time, log: Path) -> None:
+        """Add the job, or replace it."""
+
+    def is_installed(self) -> bool: ...
+
+    def remove(self) -> None: ...
+
+
+class Cron:
+    """Cron forgets what it missed, so the line runs hourly."""
+
+    _MARK = f" # {_NAME}"
+
+    def is_available(self) -> bool:
+        return bool(shutil.which("crontab"))
+
+    def describe(self, command: list[str], at: time, log: Path) -> dict[str, str]:
+        # Cron takes a bare % for the end of the command, and drops the backslash before it.
+        line = f"{shlex.join(command)} >> {shlex.quote(str(log))} 2>&1".replace("%", "\\%")
+        return {"crontab": f"{at.minute} * * * * {line}{self._MARK}\n"}
+
+    def install(self, command: list[str], at: time, log: Path) -> None:
+        others = self._others(self._read())
+        gap = "\n" if others and not others.endswith("\n") else ""
+        _run("crontab", "-", stdin=others + gap + self.describe(command, at, log)["crontab"])
+
+    def is_installed(self) -> bool:
+        return self.is_available() and (table := self._read()) != self._others(table)
+
+    def remove(self) -> None:
+        if self.is_installed():
+            _run("crontab", "-", stdin=self._others(self._read()))
+
+    def _read(self) -> str:
+        """Any failure but the lack of a table must stop us, or we would replace a table that we could not read."""
+        try:
+            return _run("crontab", "-l")
+        except MemdirError as error:
+            if "no crontab" in str(error) or "No such file" in str(error):
+                return ""
+            raise
+
+    def _others(self, table: str) -> str:
+        return "".join(line for line in table.splitlines(keepends=True) if not line.rstrip().endswith(self._MARK))
+
+
+class Systemd:
+    def is_available(self) -> bool:
+        return _succeeds("systemctl", "--user", "show-environment")
+
+    def describe(self, command: list[str], at: time, log: Path) -> dict[str, str]:
+        escaped = (word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") for word in command)
+        program, *arguments = (f'"{word}"' for word in escaped)
+        start = " ".join([program, *(word.replace("$", "$$") for word in arguments)])
+        head = "[Unit]\nDescription=memctl: capture the day's sessions and dream\n\n"
+        output = str(log).replace("%", "%%")
+        service = f"[Service]\nType=oneshot\nNice=10\nExecStart={start}\nStandardOutput=append:{output}\n"
+        timer = f"[Timer]\nOnCalendar=*-*-* {at:%H:%M}:00\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n"
+        return {str(self._unit("service")): head + service, str(self._unit("timer")): head + timer}
+
+    def install(self, command: list[str], at: time, log: Path) -> None:
+        _write(self.describe(command, at, log))
+        _run("systemctl", "--user", "daemon-reload")
+        _run("systemctl", "--user", "enable", "--now", f"{_NAME}.timer")
+
+    def is_installed(self) -> bool:
+        return self._unit("timer").exists()
+
+    def remove(self) -> None:
+        _succeeds("systemctl", "--user", "disable", "--now", f"{_NAME}.timer")
+        for kind in ("timer", "service"):
+            self._unit(kind).unlink(missing_ok=True)
+        _succeeds("systemctl", "--user", "daemon-reload")
+
+    def _unit(self, kind: str) -> Path:
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "systemd/user", f"{_NAME}.{kind}")
+
+
+class Launchd:
+    """It makes up a night spent asleep by itself, and one spent switched off by running at login."""
+
+    def is_available(self) -> bool:
+        return bool(shutil.which("launchctl"))
+
+    def describe(self, command: list[str], at: time, log: Path) -> dict[str, str]:
+        job = {
+            "Label": _NAME,
+            "ProgramArguments": command,
+            "StartCalendarInterval": {"Hour": at.hour, "Minute": at.minute},
+            "RunAtLoad": True,
+            "Nice": 10,
+            "StandardOutPath": str(log),
+            "StandardErrorPath": str(log),
+        }
+        return {str(self._file()): plistlib.dumps(job).decode()}
+
+    def install(self, command: list[str], at: time, log: Path) -> None:
+        self.remove()
+        _write(self.describe(command, at, log))
+        _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self._file()))
+
+    def is_installed(self) -> bool:
+        return self._file().exists()
+
+    def remove(self) -> None:
+        _succeeds("launchctl", "bootout", f"gui/{os.getuid()}/{_NAME}")
+        self._file().unlink(missing_ok=True)
+
+    def _file(self) -> Path:
+        return Path.home() / "Library/LaunchAgents" / f"{_NAME}.plist"
+
+
+SCHEDULERS: dict[str, Scheduler] = {"systemd": Systemd(), "cron": Cron(), "launchd": Launchd()}
+
+
+def choose(name: str = "") -> str:
+    """The scheduler of this name, else the one that suits this machine."""
+    usual = ["launchd", "cron"] if sys.platform == "darwin" else ["systemd", "cron"]
+    for each in [name] if name else usual:
+        if SCHEDULERS[each].is_available():
+            return each
+    raise UsageError(
+        f"{name} is not available here" if name else "Found no cron, systemd or launchd here",
+        "Have another scheduler run `memctl schedule run` each night, or keep `memctl watch --dream-after 30` running.",
+    )
+
+
+def _write(files: dict[str, str]) -> None:
+    for file, text in files.items():
+        write_atomically(Path(file), os.fsencode(text))
+
+
+def _run(*command: str, stdin: str = "") -> str:
+    try:
+        done = subprocess.run(
+            command, input=os.fsencode(stdin), capture_output=True, timeout=_PATIENCE, env=os.environ | {"LC_ALL": "C"}
+        )
+    except subprocess.TimeoutExpired as error:
+        raise MemdirError(f"`{shlex.join(command)}` did not finish in {_PATIENCE} s") from error
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip() or f"exit code {done.returncode}"
+        raise MemdirError(f"`{shlex.join(command)}` failed: {cause}", "Mend that, or choose another --scheduler.")
+    return os.fsdecode(done.stdout)
+
+
+def _succeeds(*command: str) -> bool:
+    with suppress(MemdirError, OSError):
+        _run(*command)
+        return True
+    return False

@@ -1,0 +1,78 @@
+"""Which memory each session belongs in, where a person keeps several."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput
+from memdir.store.locate import EVERYWHERE, registered, registrations
+from memdir.transcripts.capture import CaptureReport, capture
+from memdir.transcripts.discover import Scope, discover, repository_root
+from memdir.transcripts.files import DAMAGE, File
+from memdir.transcripts.sources import drafts
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+_AIDER = ".aider.chat.history.md"
+
+
+class Router:
+    """Follows the registered memories. `extra` gives a project folder to each memory that is not registered."""
+
+    def __init__(self, extra: Mapping[Path, Path] | None = None) -> None:
+        registry = registrations()
+        self._general = Path(registry.pop(EVERYWHERE)) if EVERYWHERE in registry else None
+        self._projects = [(Scope(Path(folder)), Path(root)) for folder, root in registry.items()]
+        self._extra = [(Scope(folder), root) for root, folder in (extra or {}).items()]
+        self._of_file: dict[Path, frozenset[Path | None]] = {}
+
+    def memory_of(self, cwd: str, remote: str = "") -> Path | None:
+        if root := next((root for scope, root in self._extra if scope.holds(cwd, remote)), None):
+            return root
+        if not os.path.isabs(cwd):
+            return self._general
+        found = registered(cwd)
+        root = Path(found) if found else None
+        if root == self._general and not os.path.isdir(cwd):  # a finished worktree is known by its remote alone
+            return next((root for scope, root in self._projects if scope.holds(cwd, remote)), root)
+        return root
+
+    def discover(self) -> list[Path]:
+        """Every agent's transcripts on this machine."""
+        folders = [repository_root(scope.root) for scope, _ in self._projects + self._extra]
+        return list(dict.fromkeys([*discover(), *filter(Path.is_file, (folder / _AIDER for folder in folders))]))
+
+    def sort(self, files: Iterable[Path]) -> dict[Path, list[Path]]:
+        """The files that hold sessions of each memory."""
+        found = defaultdict(list)
+        for file in files:
+            for root in filter(None, self._memories_of(file)):
+                found[root].append(file)
+        return found
+
+    def capture(self, memory: Memory, files: Iterable[Path]) -> CaptureReport:
+        """Store those of the sessions in `files` that belong in `memory`."""
+        own = self.sort(files).get(memory.root, [])
+        shared = [file for file in own if len(self._memories_of(file)) > 1]
+        report = capture(memory, [file for file in own if file not in shared])
+        if shared:
+            more = capture(memory, shared, within=lambda cwd, remote: self.memory_of(cwd, remote) == memory.root)
+            report.captured += more.captured
+            report.skipped += more.skipped
+        return report
+
+    def _memories_of(self, file: Path) -> frozenset[Path | None]:
+        if self._general and not (self._projects or self._extra):
+            return frozenset([self._general])
+        if file not in self._of_file:
+            try:
+                headers = [draft.header for draft in drafts(File.at(file), None, lambda *_: None)]
+            except (BadInput, *DAMAGE):
+                headers = []
+            self._of_file[file] = frozenset(self.memory_of(header.cwd, header.remote) for header in headers)
+        return self._of_file[file]

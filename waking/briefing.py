@@ -1,0 +1,121 @@
+"""What an agent is told when a session starts: where the memory is, how to use it, and as much of the index as fits."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput
+from memdir.store.layout import INDEX, is_note, safe_path
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.notes.note import Note
+
+_PREAMBLE = """\
+Notes from earlier sessions, and the transcripts behind them, are kept in {root}
+They are Markdown files that can be read directly; paths in the index are relative to that folder.
+- To search them: the memory_search tool, or `{command} search WORDS`
+- To see who said a claim: memory_why, or `{command} why WORDS`
+- To save a lasting fact, decision or preference: memory_add, or `{command} add TEXT`"""
+_LEFT_OUT = "({} more entries are in MEMORY.md.)"
+_STRUCK = re.compile(r"~~.+?~~(?: \(disputed\))?(?:\[\^[^\]\s]+\])*", re.DOTALL)
+_ITEM = re.compile(r"[-*+] |\d+[.)] ")
+_HEADING = re.compile(r"#{1,6} ")
+_RULE_TYPES = ("user", "feedback")
+
+
+@dataclass
+class _Entry:
+    """A list item with all that is below it, a paragraph, a table or a block of code."""
+
+    line: int
+    heading: str
+    text: str
+    distance: int = 1
+    """0 for this project's, 1 for everyone's, 2 for another project's."""
+    vital: bool = False
+
+
+def briefing(memory: Memory, project: str, command: str, *, room: int, index: bool = True) -> str:
+    """At most `room` bytes, unless the first lines alone take more. `command` runs memctl on this memory.
+
+    The project's own entries come first. Entries are whole, none is disputed, and no secret is passed on.
+    """
+    preamble = _PREAMBLE.format(root=memory.root, command=command)
+    entries = _entries(memory, project) if index else []
+    if not entries:
+        return preamble
+    lines = [preamble, "", f"The index, {INDEX}:"]
+    kept = _fitting(entries, room - _size("\n".join([*lines, _LEFT_OUT.format(len(entries))])))
+    heading = ""
+    for entry in kept:
+        if entry.heading != heading:
+            lines.append(heading := entry.heading)
+        lines.append(entry.text)
+    return "\n".join(lines + [_LEFT_OUT.format(len(entries) - len(kept))] * (len(kept) < len(entries)))
+
+
+def _fitting(entries: list[_Entry], room: int) -> list[_Entry]:
+    """Where not all fit, pinned notes and the user's rules outlast the rest, unless they are another project's."""
+    kept, headed = [], set()
+    for entry in sorted(entries, key=lambda entry: (entry.distance == 2, not entry.vital, entry.distance)):
+        section = (entry.distance, entry.heading)
+        cost = _size(entry.text) + (0 if section in headed else _size(entry.heading))
+        if cost <= room:
+            room -= cost
+            kept.append(entry)
+            headed.add(section)
+    first_lines = {entry.heading: entry.line for entry in reversed(entries)}
+    return sorted(kept, key=lambda entry: (entry.distance, first_lines[entry.heading], entry.line))
+
+
+def _entries(memory: Memory, project: str) -> list[_Entry]:
+    from memdir.notes.dates import note_project
+    from memdir.notes.note import Note
+
+    if not (found := _note(memory, INDEX)):
+        return []
+    index = Note(INDEX, memory.store.redactor.text(found.text.replace("\r\n", "\n")))
+    entries = _split(index)
+    links = {link.line: link for link in reversed(index.links)}
+    for entry in entries:
+        if (link := links.get(entry.line)) and (note := _note(memory, link.path) or _note(memory, f"{link.path}.md")):
+            owner = note_project(memory, note)
+            entry.distance = 1 if owner in ("", "*") else 0 if owner == project else 2
+            entry.vital = note.pinned or note.type in _RULE_TYPES
+        entry.text = _STRUCK.sub("", entry.text).rstrip()
+    return [entry for entry in entries if any(map(str.isalnum, _ITEM.sub("", entry.text, count=1)))]
+
+
+def _split(index: Note) -> list[_Entry]:
+    entries: list[_Entry] = []
+    heading, fenced, joined = "", False, False
+    first = index.text.count("\n", 0, index.body_start) + 1
+    for number, line in enumerate(index.text[index.body_start :].split("\n"), first):
+        if not fenced and _HEADING.match(line):
+            heading, joined = line, False
+        elif not fenced and (not line.strip() or line.startswith("[^m-")):
+            joined = False
+        elif entries and (fenced or (joined and not _ITEM.match(line))):
+            entries[-1].text += f"\n{line}"
+        else:
+            entries.append(_Entry(number, heading, line))
+            joined = True
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+    return entries
+
+
+def _note(memory: Memory, path: str) -> Note | None:
+    from memdir.notes.notebook import read_note
+
+    with suppress(BadInput):
+        if is_note(path) and safe_path(memory.root, path):
+            return read_note(memory.root, path)
+    return None
+
+
+def _size(line: str) -> int:
+    return len(line.encode("utf-8", "replace")) + 1
