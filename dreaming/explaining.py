@@ -53,7 +53,7 @@ class Explanation:
 
 
 def why(memory: Memory, what: str) -> list[Explanation]:
-    """Explain each claim of a note, the claims on a line (`note.md#L7` or `note.md:7`), or those that fit some words."""
+    """Explain each claim of a note, the claims on a line (`note.md#L7` or `note.md:7`), or those that fit words."""
     claims = _claims(memory, memory.notes(), what)
     records = Records(memory)
     pasts = {path: _past(memory, path) for path in {claim.note for claim in claims}}

@@ -16,7 +16,7 @@ _BOOKKEEPING = ("report", "capture", "init", "propose")
 
 
 def log(memory: Memory, *, dream: str | None = None, note: str | None = None, limit: int | None = None) -> list[Commit]:
-    """The changes to the notes and the wiki, newest first: all of them, a dream's, or a note's under any of its names."""
+    """The changes to the notes and the wiki, newest first: all, a dream's, or a note's under any of its names."""
     paths = former_names(memory, note_path(memory, note)) if note else []
     commits = memory.store.log(paths=paths, dream=_dream_id(memory, dream) if dream else None)
     return [commit for commit in commits if note or _changes_notes(commit)][:limit]

@@ -6,6 +6,7 @@ import difflib
 import re
 from dataclasses import dataclass, replace
 
+from dreaming.guards import lost_claims
 from memdir import Memory
 from memdir.errors import BadInput, MemdirError
 from memdir.notes import citations, frontmatter
@@ -13,7 +14,7 @@ from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.notes.transplant import carry
 from memdir.store import layout
-from memdir.text import read_text, squeeze
+from memdir.text import decode, read_text, squeeze
 from memdir.types import Change, Edit, Evidence, digest
 
 FOLDER = "dreams/proposals"
@@ -29,6 +30,8 @@ class Proposal:
     """Once read back from its file, its edits hold excerpts of their files; `current` fits them to today's."""
     held: bool = False
     """The dream was sure, and asks only because it was told to or had too much to retire. No cap drops it."""
+    rival: str = ""
+    """For a conflict, the file that holds the other version of the note."""
 
     @property
     def id(self) -> str:
@@ -36,7 +39,7 @@ class Proposal:
 
     @property
     def path(self) -> str:
-        return f"{FOLDER}/{self.id}.md"
+        return self.rival or f"{FOLDER}/{self.id}.md"
 
     @property
     def rank(self) -> tuple[int, bool, float, str]:
@@ -87,13 +90,14 @@ def diff(edit: Edit, context: int = 2) -> str:
 def waiting(memory: Memory) -> list[Proposal]:
     """The proposals that await review, most pressing first."""
     found = []
-    for file in (memory.root / FOLDER).glob("*.md"):
+    for path in (path for folder in (FOLDER, layout.CONFLICTS) for path in layout.walk(memory.root, folder)):
         try:
-            proposal = _parse(read_note(memory.root, f"{FOLDER}/{file.name}"))
+            note = read_note(memory.root, path)
+            proposal = _parse(note) if path.startswith(FOLDER) else _conflict(memory, note)
         except BadInput as error:
             memory.progress.warn(str(error))
             continue
-        if proposal.id == file.stem:
+        if proposal.path == path:
             found.append(proposal)
     return sorted(found, key=lambda proposal: proposal.rank)
 
@@ -111,6 +115,25 @@ def _with_footnotes(edit: Edit, evidence: tuple[Evidence, ...]) -> Edit:
             newline = Note(edit.path, text).newline
             text = citations.define(text, citations.label(item), citations.describe(item, edit.path), newline)
     return replace(edit, after=text)
+
+
+def _conflict(memory: Memory, rival: Note) -> Proposal:
+    """Offer the version of a note that lost a sync, or a race with an editor, over the note as it is now."""
+    path = rival.path.removeprefix(f"{layout.CONFLICTS}/")
+    current = read_note(memory.root, path).text if layout.safe_path(memory.root, path).exists() else None
+    edit = Edit(path, current, rival.text)
+    for commit in memory.store.log(paths=[rival.path], limit=1):
+        (then,) = memory.store.git.blobs([f"{commit.id}:{path}"])
+        edit = (then and carry(Edit(path, decode(then), rival.text), current)) or edit
+    change = Change(
+        "conflict",
+        f"Take the other version of {path}",
+        edits=(edit,),
+        about=digest(rival.path, rival.text),
+        doubt="Two writers changed the same words. Rejecting keeps the note as it is.",
+    )
+    retires = tuple(claim.key for claim in lost_claims(change))
+    return Proposal(replace(change, retires=retires), held=True, rival=rival.path)
 
 
 def _parse(note: Note) -> Proposal:

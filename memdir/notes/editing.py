@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 
@@ -36,8 +35,8 @@ def rewrite(note: Note, claim: Claim, text: str, evidence: Iterable[Evidence] = 
     new = (one_line(text) if claim.kind != "row" else squeeze(text)).split()
     words = [match[0] for match in old]
     room = min(len(old), len(new)) - 1
-    head = min(len(os.path.commonprefix([words, new])), room)
-    tail = min(len(os.path.commonprefix([words[::-1], new[::-1]])), room - head)
+    head = next((n for n in range(room) if words[n] != new[n]), room)
+    tail = next((n for n in range(room - head) if words[-1 - n] != new[-1 - n]), room - head)
     middle = " ".join(new[head : len(new) - tail])
     return _splice(note, claim, source[: old[head].start()] + middle + source[old[-1 - tail].end() :], evidence)
 
@@ -92,7 +91,7 @@ def append_lines(note: Note, lines: str, heading: str | None = None) -> str:
     section = titled[:1] + [
         b for b in note.blocks if titled and b.headings == (*titled[0].headings, heading) and b.kind != "heading"
     ]
-    last = (section or note.blocks or [None])[-1]
+    last = next(reversed(section or note.blocks), None)
     if heading and not section:
         lines = f"## {heading}\n\n{lines}"
     if last and last.kind == "code" and _is_open_fence(text[last.start : last.end]):

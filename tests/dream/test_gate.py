@@ -1,11 +1,11 @@
 """The gate is driven with passes written here, so that each guard is tried whatever a judge would say."""
 
 import pytest
-from helpers import git, write_note, write_session
 
 from dreaming import loop, reviewing, undo
 from dreaming.explaining import why
 from dreaming.history import log
+from helpers import git, write_note, write_session
 from memdir.errors import MemdirError, ModelUnavailable
 from memdir.notes import editing
 from memdir.notes.revising import revise
@@ -173,3 +173,15 @@ def test_why_gives_the_speaker_the_excerpt_and_the_past(memory, said, dream_with
         assert (explanation.claim.text, explanation.earlier) == ("Web is on 81.", ("Web is on 80.",))
     assert [turn.role for turn in explanation.sources[0].excerpt] == ["user", "assistant"]
     assert [commit.action for commit in explanation.commits] == ["correct", "edit"]
+
+
+def test_a_sync_conflict_waits_in_review_and_keeps_later_edits(memory, said, dream_with):
+    note, rival = memory.root / "ports.md", memory.root / "dreams/conflicts/ports.md"
+    rival.parent.mkdir(parents=True)
+    rival.write_text(note.read_text().replace("on 80", "on 88"))
+    memory.store.snapshot()
+    note.write_text(note.read_text().replace("on 25", "on 587"))
+    dream_with()
+    (conflict,) = reviewing.pending(memory)
+    reviewing.accept(memory, conflict.id)
+    assert (live(memory)[:2], rival.exists()) == (["Web is on 88.", "Mail is on 587."], False)

@@ -1,7 +1,7 @@
 import pytest
-from helpers import write_note
 
 from dreaming import index, loop
+from helpers import write_note
 from memdir.notes.links import Resolver
 from memdir.notes.listing import MAX_BYTES, MAX_LINES, size
 

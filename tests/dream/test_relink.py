@@ -1,8 +1,8 @@
 import pytest
-from helpers import write_note
 
 from dreaming import dream
 from dreaming.relink import broken_links
+from helpers import write_note
 
 
 def relinked(memory, text):

@@ -31,7 +31,7 @@ def test_what_is_a_claim(source, expected):
 @pytest.mark.parametrize(
     "source",
     ["# A heading", "```\nThe port is 80.\n```", "    indented code here", "Is the port 80?", "The steps are:",
-     "- [[another note]]", "[^1]: The user's own footnote.", "<!-- A comment here. -->", "---\nname: only fields\n---\n"],
+     "- [[another note]]", "[^1]: The user's own footnote.", "<!-- A comment here. -->", "---\nname: a b\n---\n"],
 )  # fmt: skip
 def test_what_is_not(source):
     assert texts(source) == []

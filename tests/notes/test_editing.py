@@ -1,10 +1,10 @@
 from datetime import UTC, datetime
 
 import pytest
-from helpers import DATA, needs_data
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import DATA, needs_data
 from memdir.notes import citations, editing
 from memdir.notes.note import parse
 from memdir.notes.transplant import carry, transplant

@@ -1,5 +1,4 @@
 from helpers import write_note
-
 from memdir.notes.notebook import Notebook
 from memdir.notes.revising import MOVED_FROM_INDEX, revise
 from memdir.types import Evidence
