@@ -14,6 +14,7 @@ from labelled import cross_validated, fit, labelled_lines, print_calibration, wr
 from dreaming.judges.pairs import closeness, entailment
 from dreaming.judges.pairs.alignment import Side
 from dreaming.judges.pairs.features import ruled_out, surface
+from dreaming.learning.phrases import is_english
 from memdir.models.embedded import EmbeddedModels
 
 PULL = 0.4
@@ -32,12 +33,17 @@ def main() -> None:
             labels.append(label == "same")
         elif label == "same":
             print(f"ruled out, though the same: {line}")
-    tables = {"rules": [surface(*sides) for sides in pairs]}
-    tables["gate"] = [row | more for row, more in zip(tables["rules"], closeness(pairs, models), strict=True)]
-    tables["local"] = [row | more for row, (more, _) in zip(tables["gate"], entailment(pairs, models), strict=True)]
-    for name, rows in tables.items():
-        print_calibration(name, cross_validated(rows, labels, [one.text for one, _ in pairs], PULL), labels)
-    write_weights("dreaming.judges.pairs", {name: fit(rows, labels, PULL) for name, rows in tables.items()})
+    words = [surface(*sides) for sides in pairs]
+    gate = [row | more for row, more in zip(words, closeness(pairs, models), strict=True)]
+    local = [row | more for row, (more, _) in zip(gate, entailment(pairs, models), strict=True)]
+    contained = [at for at, row in enumerate(words) if row["contained"]]
+    english = [at for at, (one, other) in enumerate(pairs) if is_english(f"{one.text} {other.text}")]
+    weights = {}
+    for name, table, places in (("rules", words, contained), ("gate", gate, english), ("local", local, english)):
+        rows, wanted = [table[at] for at in places], [labels[at] for at in places]
+        print_calibration(name, cross_validated(rows, wanted, [pairs[at][0].text for at in places], PULL), wanted)
+        weights[name] = fit(rows, wanted, PULL)
+    write_weights("dreaming.judges.pairs", weights)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def fit(rows: list[dict[str, float]], labels: list[bool], pull: float, least: in
             step = size / (direction @ curved)
             weights, residual = weights + step * direction, residual - step * curved
             direction = residual + (residual @ residual / size) * direction
-    return {n: round(float(w), 2) for n, w in zip(names, weights, strict=True) if abs(w) >= 0.03 or n == "bias"}
+    return {n: round(float(w), 3) for n, w in zip(names, weights, strict=True) if abs(w) >= 0.02 or n == "bias"}
 
 
 def cross_validated(

@@ -15,7 +15,7 @@ from memdir.notes.dates import note_project
 from memdir.notes.note import INDEX
 from memdir.types import Change, Claim, digest
 
-SURE = 0.75
+SURE = 0.78
 """A merge in which the judge has less confidence is only proposed."""
 _LEAST_OVERLAP = 0.2
 _ALIKE = 0.6

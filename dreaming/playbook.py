@@ -91,13 +91,16 @@ class Playbook:
         self._dream = dream
         self._entries = entries(dream.memory, dream.notes)
 
-    def covering(self, text: str, project: str) -> Claim | None:
+    def covering(self, text: str, project: str) -> Entry | None:
         """The rule that the project already has for the same trouble, whatever its remedy."""
         rule = read_rule(text)
-        return next((e.claim for e in self._of(project) if rule and e.rule.trouble == rule.trouble), None)
+        return next((e for e in self._of(project) if rule and e.rule.trouble == rule.trouble), None)
 
     def add(self, claim: Claim, project: str) -> None:
+        """Enter a rule, in place of any for the same trouble."""
         if rule := read_rule(claim.text):
+            if replaced := self.covering(claim.text, project):
+                self._entries.remove(replaced)
             self._entries.append(Entry(claim, rule, project))
 
     def observe(self, session: Session, turns: Sequence[Turn], start: int) -> Iterator[Change]:

@@ -11,7 +11,7 @@ from dreaming.learning import grounding, novelty, placement
 from dreaming.learning.policy import DOUBTFUL, LearnPolicy
 from dreaming.learning.waiting import Waiting
 from dreaming.merging.neighbours import Neighbours
-from dreaming.playbook import Playbook
+from dreaming.playbook import Entry, Playbook, read_rule
 from dreaming.state import Dream
 from memdir import Memory
 from memdir.errors import BadInput
@@ -69,6 +69,10 @@ def _turns(dream: Dream, session: Session) -> Sequence[Turn]:
         return []
 
 
+def _rule_event(lesson: Lesson) -> Event:
+    return {"kind": "rule", "key": claim_key(lesson.text), "source": str(lesson.evidence[0].ref)}
+
+
 class _Learner:
     def __init__(self, dream: Dream) -> None:
         self.dream = dream
@@ -105,12 +109,14 @@ class _Learner:
     def _consider(self, lesson: Lesson, session: Session, *, sure: bool) -> Iterator[Change]:
         dream = self.dream
         project = dream.memory.settings.project(session.project)
+        if lesson.kind == "fix" and (entry := self.playbook.covering(lesson.text, project)):
+            yield from self._weigh(entry, lesson, session)
+            return
         claims = novelty.related(dream, self._neighbours, lesson, project)
-        rule = self.playbook.covering(lesson.text, project) if lesson.kind == "fix" else None
-        if repeat := rule or novelty.repeated(dream, lesson, claims, session):
+        if repeat := novelty.repeated(dream, lesson, claims, session):
             yield from self._cite(repeat, lesson)
             return
-        earlier = () if sure else self._waiting.second(lesson, session)
+        earlier = [] if sure else self._waiting.others(lesson, session)[:1]
         if not (sure or earlier or (dream.model and lesson.confidence >= _LIKELY)):
             dream.skipped["doubtful lessons, which wait for a second session"] += 1
         elif novelty.overturned(dream, lesson, project):
@@ -119,25 +125,36 @@ class _Learner:
             if known.how == "repeat":
                 yield from self._cite(known.claim, lesson)
             elif known.how == "conflict" and lesson.evidence[0].role == "user":
-                yield self._replacement(known.claim, lesson)
+                yield self._replacement(known.claim, lesson, "The two may be about different things.")
         else:
             doubt = "" if sure or earlier else "The judge is not sure that this lasts."
             lesson = replace(lesson, evidence=(*earlier, *lesson.evidence))
             yield from self._write(lesson, placement.project_for(lesson, project), doubt)
+
+    def _weigh(self, entry: Entry, lesson: Lesson, session: Session) -> Iterator[Change]:
+        """Another remedy for a known trouble takes the rule's place once more sessions have shown it to work."""
+        notes, rule = self.dream.notes, read_rule(lesson.text)
+        claim = notes[entry.claim.note].find(entry.claim) if entry.claim.note in notes else None
+        if not claim or not rule or entry.rule.followed_by(rule.remedy):
+            yield from self._cite(entry.claim, lesson)
+        elif len(self._waiting.others(lesson, session)) > max(0, entry.helped - entry.harmed):
+            change = self._replacement(claim, lesson, doubt="")
+            yield replace(change, events=(_rule_event(lesson),))
+            for new in (new for new in notes[claim.note].claims if new.key == claim_key(lesson.text)):
+                self.playbook.add(new, entry.project)
 
     def _write(self, lesson: Lesson, project: str, doubt: str) -> Iterator[Change]:
         notes, key = self.dream.notes, claim_key(lesson.text)
         note, section = placement.home(self.dream, self._neighbours, lesson, project, several=self._several_projects)
         after = note.with_text(editing.append(note, lesson.text, lesson.evidence, section))
         is_rule = lesson.kind in ("fix", "approach")
-        event: Event = {"kind": "rule", "key": key, "source": str(lesson.evidence[0].ref)}
         yield Change(
             "learn",
             f"Learn {'an' if lesson.kind == 'approach' else 'a'} {lesson.kind} in {note.path}",
             f"It was {'shown' if is_rule else 'said'} at {' and '.join(str(item.ref) for item in lesson.evidence)}.",
             edits=(Edit(note.path, note.text if note.path in notes else None, after.text),),
             evidence=lesson.evidence,
-            events=(event,) if is_rule else (),
+            events=(_rule_event(lesson),) if is_rule else (),
             about=key,
             doubt=doubt,
         )
@@ -152,11 +169,11 @@ class _Learner:
     def _cite(self, claim: Claim, lesson: Lesson) -> Iterator[Change]:
         """Add a repeat to a learned claim's footnotes. Verify keeps the support for any other claim in the ledger."""
         self.dream.skipped["lessons that the notes already hold"] += 1
-        note = self.dream.notes[claim.note]
-        current = note.find(claim)
+        note = self.dream.notes.get(claim.note)
+        current = note.find(claim) if note else None
         sources = {item.path for item in current.citations} if current else set()
         new = tuple(item for item in lesson.evidence[-1:] if item.path not in sources)
-        if current and new and 0 < len(current.citations) < MOST_PER_CLAIM:
+        if note and current and new and 0 < len(current.citations) < MOST_PER_CLAIM:
             yield Change(
                 "cite",
                 f"Cite a repeat in {note.path}",
@@ -166,14 +183,14 @@ class _Learner:
                 about=claim_key(f"repeat {claim.key}"),
             )
 
-    def _replacement(self, claim: Claim, lesson: Lesson) -> Change:
+    def _replacement(self, claim: Claim, lesson: Lesson, doubt: str) -> Change:
         return Change(
             "correct",
             f"Correct a claim in {claim.note}",
-            f"The user's words at {lesson.evidence[0].ref} differ from {claim.ref}.",
+            f"What was said or shown at {lesson.evidence[-1].ref} goes against {claim.ref}.",
             edits=revise(self.dream.notes, claim, lesson.text, lesson.evidence),
             evidence=lesson.evidence,
             about=claim.key,
             retires=(claim.key,),
-            doubt="The two may be about different things.",
+            doubt=doubt,
         )

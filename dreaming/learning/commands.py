@@ -25,7 +25,7 @@ _LOOKS = frozenset(
     dig nslookup ping""".split()  # noqa: SIM905
 )
 _ASKS = frozenset(
-    """status log logs diff show list ls ps get describe info inspect version --version -v -version --help -h help grep
+    """status log logs diff show list ls ps get describe info inspect version --version -version --help -h help grep
     blame view look search""".split()  # noqa: SIM905
 )
 _TROUBLE = re.compile(
@@ -63,8 +63,8 @@ class Command:
     @property
     def only_looks(self) -> bool:
         return all(
-            program in _LOOKS or bool(_ASKS.intersection(step[1:4]) - {"-v"}) or step[1:] == ["-v"]
-            for program, step in zip(self.programs, self.steps, strict=True)
+            step[program_at(step)] in _LOOKS or bool(_ASKS.intersection(step[1:4])) or step[1:] == ["-v"]
+            for step in self.steps
         )
 
     def has(self, other: Command) -> bool:

@@ -15,6 +15,7 @@ from dreaming.playbook import read_rule
 from dreaming.state import Dream
 from memdir.types import Event, Evidence, Session, digest
 
+_ENOUGH = 8
 _REMOVES = re.compile(r"(?i)drop|remove|lose|skip|stop|avoid|cut|delete|rid|sin|sans|sem|ohne|без")
 
 
@@ -25,22 +26,22 @@ class Waiting:
         for event in dream.memory.ledger.events("lead"):
             self._index(event)
 
-    def second(self, lesson: Lesson, session: Session) -> tuple[Evidence, ...]:
-        """The evidence from another session of the project that showed this lesson. If there is none, it waits."""
+    def others(self, lesson: Lesson, session: Session) -> list[Evidence]:
+        """Let a lesson wait, and return a quote from each other session of the project that showed it too."""
         signature, source = _signature(lesson), digest(session.id)
         project = digest(self._dream.memory.settings.project(session.project))
-        leads = [lead for word in sorted(signature) for lead in self._by_word.get(word, ())]
-        leads = [lead for lead in leads if lead["project"] == project and _alike(signature, set(lead["words"]))]
-        for lead in leads:
-            earlier = self._records.quotes(lead["evidence"]) if lead["session"] != source else ()
-            # One long sentence typed twice is a saved prompt, not a second thought.
-            if earlier and not (earlier[0].role == "user" and _is_saved_prompt(earlier[0], lesson.evidence[0])):
-                return earlier
-        if signature and not any(lead["session"] == source for lead in leads):
+        leads = {
+            lead["session"]: lead
+            for word in sorted(signature)
+            for lead in self._by_word.get(word, ())
+            if lead["project"] == project and _alike(signature, set(lead["words"]))
+        }
+        if signature and not leads.pop(source, None):
             event = {"kind": "lead", "project": project, "session": source, "words": sorted(signature)}
             self._dream.events.append(event | {"evidence": self._records.pointers(lesson.evidence[-1:])})
             self._index(self._dream.events[-1])
-        return ()
+        quotes = self._records.quotes(at for lead in list(leads.values())[-_ENOUGH:] for at in lead["evidence"])
+        return [quote for quote in quotes if not _is_saved_prompt(quote, lesson.evidence[0])]
 
     def _index(self, lead: Event) -> None:
         for word in lead.get("words", ()):
@@ -50,7 +51,7 @@ class Waiting:
 def _signature(lesson: Lesson) -> set[str]:
     """Hashes of what a lesson is for and against, too short to give its words away."""
     if lesson.kind == "fix" and (rule := read_rule(lesson.text)):
-        return {digest(rule.trouble, rule.remedy.programs[-1:], size=8)}
+        return {digest(rule.trouble, rule.remedy.text, size=8)}
     signature = set()
     for clause in (clause for sentence in sentences(plain(lesson.evidence[0].quote)) for clause in clauses(sentence)):
         against = False
@@ -64,8 +65,9 @@ def _signature(lesson: Lesson) -> set[str]:
 
 def _alike(one: set[str], other: set[str]) -> bool:
     common, sizes = len(one & other), sorted((len(one), len(other)))
-    return common >= 0.6 * sizes[0] and common >= 0.15 * sizes[1]
+    return common >= 0.6 * sizes[0] and common >= 0.1 * sizes[1]
 
 
 def _is_saved_prompt(one: Evidence, other: Evidence) -> bool:
-    return one.quote == other.quote and len(one.quote) > 50
+    """One long sentence typed twice is a template, not a second thought."""
+    return one.role == "user" and one.quote == other.quote and len(one.quote) > 50

@@ -26,6 +26,16 @@ def clashes(one: str, other: str) -> list[tuple[Value, Value]]:
     return [(a, b) for a in missing(one, other) for b in theirs if (a.kind, a.unit) == (b.kind, b.unit)]
 
 
+def abbreviated(one: str, other: str) -> set[str]:
+    """The initialisms that either text has for words of the other, such as `prs`, and those words."""
+    found: set[str] = set()
+    for short, long in ((one, other), (other, one)):
+        for letters in re.findall(r"\b([A-Z]{2,4})s?\b", short):
+            if spelled := re.search(r"(?i)\b" + "[ -]".join(rf"{letter}[a-z]{{2,}}" for letter in letters), long):
+                found |= {letters.lower(), f"{letters.lower()}s", *spelled[0].lower().split()}
+    return found
+
+
 def lost_references(text: str, kept: str) -> bool:
     """Whether `text` has a link or a footnote of the user's that `kept` lacks."""
     return any(reference not in kept for reference in _REFERENCE.findall(text))
@@ -35,7 +45,7 @@ def fault(merged: str, one: str, other: str) -> str:
     """Why `merged` cannot stand for both claims, or nothing if it can."""
     words = content(merged)
     for claim in (one, other):
-        lost = content(claim) - words
+        lost = content(claim) - words - content(" ".join(abbreviated(claim, merged)))
         if missing(claim, merged) or lost_references(claim, merged):
             return "would lose a detail"
         if len(lost) > max(_REWORDED, 0.4 * len(content(claim))) or not content(claim) & words:
@@ -49,7 +59,9 @@ def fault(merged: str, one: str, other: str) -> str:
 
 
 def _has_words(source: str, value: Value) -> bool:
-    return value.kind == "name" and content(value.text) <= content(source)
+    return value.text.lower() in abbreviated(value.text, source) or (
+        value.kind == "name" and content(value.text) <= content(source)
+    )
 
 
 def _negative(text: str) -> bool:

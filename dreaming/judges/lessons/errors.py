@@ -30,7 +30,9 @@ _TELLING = re.compile(
     r"|unsupported|missing|killed|crash|out of|timed out"
 )
 _NOISE = re.compile(r"(?i)^\W*(?:exit (?:code|status)|process exited|traceback|wall time|chunk id|output:|</?\w+>|at )")
-_PREFIX = re.compile(r"(?i)^(?:(?:\S*/\S+|bash|sh|zsh|line \d+|\d+|(?:\w+ )?err(?:or)?!?|fatal|e):? (?=\S))+")
+_PREFIX = re.compile(
+    r"^(?:(?:\S*/\S+|[a-z][\w.-]*(?::\d+)?|line \d+|E|(?i:[\w ]{0,12}(?:\berror|fatal)(?: occurred)?)): (?=\S+ \S)|npm \S+ )+"
+)
 _LONGEST = 90
 
 
@@ -52,7 +54,8 @@ def read_error(output: str) -> Error | None:
     line = max(reversed(telling[-3:]), key=lambda line: min(len(line.split()), 4))
     words = max(re.split(r"`|\w+://\S+", "".join(sentences(_PREFIX.sub("", line))[:1])), key=len)
     if len(words) > _LONGEST:
-        words = words[: max(words.rfind(" ", 0, _LONGEST), _LONGEST // 2)]
+        ends = (words.rfind(mark, _LONGEST // 4, _LONGEST) for mark in (": ", ", ", " "))
+        words = words[: next((end for end in ends if end > 0), _LONGEST)]
     words = words.strip(" .:,")
     if len(words) < 4 or {"order", "universal"} <= cues(words):
         return None

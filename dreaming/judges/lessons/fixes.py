@@ -11,7 +11,7 @@ from typing import Literal
 from dreaming.judges.base import Lesson
 from dreaming.judges.lessons.errors import Error, read_error
 from dreaming.judges.lessons.features import reach
-from dreaming.judges.lessons.phrases import phrases_for
+from dreaming.learning.phrases import phrases_for
 from dreaming.learning.commands import Attempt, Command, attempts, program_at
 from memdir.text import squeeze
 from memdir.types import Evidence, Turn
@@ -26,6 +26,7 @@ _EVADES = re.compile(
     r"(?i)--(?:no-verify|force|insecure|no-check\S*|skip\S*|ignore(?:=|$| )|deselect|exclude|allow-\w*fail\w*)"
     r"|(?:^| )-[kf](?: |$)|skip_?tests|verify=(?:false|0)|\bchmod (?:-R )?777|\|\| true"
 )
+_CHORES = frozenset({"touch", "mkdir", "rmdir", "cp", "mv", "rm", "ln", "patch"})
 _INSTALLS = re.compile(r"\b(?:install|add|ci|sync|get|tidy)\b")
 
 
@@ -68,7 +69,7 @@ def _is_routine(failure: Attempt, written: str) -> bool:
     command = failure.command
     if not command.steps or command.only_looks or failure.edits or {"-c", "-"} & set(command.words[1:2]):
         return False
-    return not any("." in program and program in written for program in command.programs)
+    return not any(program in _CHORES or ("." in program and program in written) for program in command.programs)
 
 
 def _remedy(failure: Attempt, error: Error, later: list[Attempt]) -> Remedy | None:
@@ -120,6 +121,12 @@ def _changed(failed: Command, error: Error, proof: Attempt) -> Remedy | None:
     if len(added) == 1 and options and not dropped and "&&" not in added[0]:
         step = next(step for step in proof.command.steps if added[0][0] in step)
         return Remedy("add", _head([word for word in step if word not in added[0]]), " ".join(added[0]), proof, _SHOWN)
+    if len(new) > len(old) and new[-len(old) - 1 :] == ["&&", *old]:
+        return Remedy("first", " ".join(old), " ".join(new[: -len(old) - 1]), proof, _SHOWN)
+    if launched and not options and len(failed.steps) == 1 and old[program_at(old)] in new:
+        # Only the way of starting the program matters, not what it was given this time.
+        before, after = old[: program_at(old) + 1], new[: new.index(old[program_at(old)]) + 1]
+        return Remedy("instead", " ".join(before), " ".join(after), proof, _SHOWN)
     return Remedy("instead", " ".join(old), " ".join(new), proof, _SHOWN)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Lesson
 from dreaming.judges.lessons.features import Rating, rate, reach
-from dreaming.judges.lessons.wording import needs_antecedent, stand_alone
+from dreaming.judges.lessons.wording import has_object_pronoun, is_only_scope, needs_antecedent, stand_alone
 from dreaming.language.cues import cues
 from dreaming.language.replies import chosen
 from dreaming.language.sentences import own_words, sentences
@@ -26,11 +26,14 @@ _HANDED_OVER = re.compile(r"(?i)\b(?:this|these|following|below|here'?s?|from|tr
 _NEW_TOPIC = re.compile(
     r"(?i)\W*(?:(?:and|ok|okay|so),? )?(?:anyway|also|now|next|meanwhile|btw|then|go ahead|thanks)\b"
 )
+_FORBIDS = re.compile(r"(?i)(?:\w+,? ){0,2}(?:never|do not|don'?t|no|stop)\b")
+_REQUEST = re.compile(r"(?i)(?:\w+,? )?(?:(?:can|could|would) (?:you|we)|how (?:many times|often))\b")
 _EXPLICIT = {"keep", "onward"}
 _FOR_LATER = {"keep", "onward", "rule"}
 _BRIEFING = 900
 """A longer turn is a task's specification or a template. Only what it asks to be remembered is read."""
 _LONGEST = 320
+_USUAL_TURNS, _USUAL_SENTENCES = 4, 3
 _BELONGS = 0.2
 """A neighbouring sentence with this chance of lasting is kept with a lesson."""
 
@@ -41,12 +44,14 @@ def stated_lessons(turns: Sequence[Turn], start: int, models: EmbeddedModels | N
     }
     ratings = iter(rate([_QUOTED.sub('"…"', text) for texts in spoken.values() for text in texts], models))
     places = list(spoken)
+    talk = sum(turn.role == "user" and turn.counts for turn in turns)
     for number, at in enumerate(places):
         texts, rated = spoken[at], [next(ratings) for _ in spoken[at]]
         afterwards = [text for later in places[number + 1 : number + 2] for text in spoken[later]]
         used: set[int] = set()
         for core in sorted(range(len(texts)), key=lambda index: -rated[index].lasting):
             confidence = _confidence(texts, core, rated[core], reacts=at > 0 and turns[at - 1].role != "user")
+            confidence = confidence if confidence == DOUBTFUL else _with_prior(confidence, talk, len(texts))
             if core in used or confidence < DOUBTFUL or _taken_back([*texts[core + 1 :], *afterwards]):
                 continue
             span = [index for index in _span(texts, rated, core) if index not in used]
@@ -71,7 +76,10 @@ def said(text: str) -> list[str]:
             break
         found.append(re.sub(r"^(?:[-*•]|\d+[.)])\s+", "", words[at : at + len(piece)]))
         at += len(piece)
-    found = [sentence for sentence in found if len(sentence) <= _LONGEST]
+    found = [sentence for sentence in found if len(sentence) <= _LONGEST and not sentence.rstrip("*").endswith(":")]
+    has_paste = text.strip().count("\n") - words.count("\n") > text.count("\n\n")
+    if has_paste:  # no rule tells every line of a log from prose
+        found = [sentence for sentence in found if reach(sentence) & (_FOR_LATER | {"always"})]
     return found if len(words) <= _BRIEFING else [sentence for sentence in found if reach(sentence) & _EXPLICIT]
 
 
@@ -82,12 +90,20 @@ def _hands_over(opening: str) -> bool:
 
 
 def _confidence(texts: list[str], core: int, rating: Rating, *, reacts: bool) -> float:
+    if "question" in cues(texts[core]) and not _REQUEST.match(texts[core]):
+        return 0.0
     beside = texts[max(0, core - 1) : core] + texts[core + 1 : core + 2]
     limits = [text for text in beside if len(text.split()) <= 6 and "negation" not in cues(text)]
     if any("brief" in reach(text) for text in limits) and not reach(texts[core]) & _FOR_LATER:
         return 0.0
     repeatable = reacts and rating.steering + rating.lasting >= 0.5 and "brief" not in reach(texts[core])
     return max(rating.lasting, DOUBTFUL if repeatable else 0.0)
+
+
+def _with_prior(chance: float, turns: int, sentences: int) -> float:
+    """A session holds a few lessons however long it is, so each sentence of a long one is less likely to be one."""
+    rarity = max(1, turns / _USUAL_TURNS) * max(1, sentences / _USUAL_SENTENCES)
+    return chance / (chance + (1 - chance) * rarity)
 
 
 def _taken_back(later: list[str]) -> bool:
@@ -107,12 +123,15 @@ def _span(texts: list[str], rated: list[Rating], core: int) -> range:
         return bool(content(texts[index]) & content(texts[core]))
 
     first = last = core
-    if core > 0 and len(content(texts[core - 1])) > 0 and not _NEW_TOPIC.match(texts[core]):
-        leans = needs_antecedent(texts[core]) and "brief" not in reach(texts[core - 1])
+    if is_only_scope(texts[core]):
+        first = next((at for at in range(max(0, core - 2), core) if len(content(texts[at])) > 1), core)
+    elif core > 0 and len(content(texts[core - 1])) > 0 and not _NEW_TOPIC.match(texts[core]):
+        leans = needs_antecedent(texts[core]) or has_object_pronoun(texts[core])
+        leans = leans and "brief" not in reach(texts[core - 1])
         first -= leans or (lasts(core - 1) and rated[core - 1].lasting >= (_BELONGS if related(core - 1) else 0.4))
     while last + 1 < len(texts) and last < core + 2 and lasts(last + 1) and not _NEW_TOPIC.match(texts[last + 1]):
         following = texts[last + 1]
-        instead = last == core and "negation" in cues(texts[core]) and "order" in cues(following)
+        instead = last == core and _FORBIDS.match(texts[core]) and "order" in cues(following)
         goes_on = "order" not in cues(following) and (needs_antecedent(following) or related(last + 1))
         if not (instead or goes_on or rated[last + 1].lasting >= _BELONGS):
             break

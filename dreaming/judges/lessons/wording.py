@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from dreaming.judges.lessons.features import reach
-from dreaming.judges.lessons.phrases import phrases_for
+from dreaming.learning.phrases import phrases_for
 from dreaming.language.cues import cues, spelled_out
 from dreaming.language.grammar import FUNCTION_WORDS
 from dreaming.language.sentences import clauses, sentences
@@ -17,10 +17,12 @@ from memdir.types import Turn
 
 _OPENERS = re.compile(
     r"(?i)^(?:(?:oh|ah|ok|okay|yeah|yep|yes|hm+|ugh|lol|so|and|but|also|btw|fyi|please|pls|actually|anyway|well"
+    r"|(?:can|could|would) you|same as \w+(?: time)?|again(?=,)"
     r"|by the way|heads up|just so you know|for the record|for (?:future reference|context|the future|next time)"
     r"|(?:remember|note|keep in mind)(?: this| that)?(?! to\b)|from now on|going forward|in (?:the )?future)\b[\s,:;.!-]*"
     r"|(?:no+|nope|nah|wait|stop)[,.!]\s*|(?:记住|注意|覚えておいて)[，、：])+"
 )
+_BRACKETED = re.compile(r"^\(([^()]*)\)\.?$")
 _ASIDE = re.compile(r"(?i),? \b(?:btw|fyi|lol|pls|please|thx|thanks)\b(?=[,.!]|$)")
 _NEXT_TASK = re.compile(r"(?i)[,;] (?:anyway|(?:and |so )?(?:now|for now)|meanwhile)\b.*")
 _POINTS_BACK = re.compile(
@@ -32,6 +34,7 @@ _GOES_ON = re.compile(r"(?i)\W*(?:that|thats|this|it|its|they|theyre|those|same|
 _FIRST_PERSON = re.compile(
     r"(?i)\b(?:i|im|ive|my|me|ich|mein\w*|mir|yo|mis?|je|mon|eu|meu|я|мне)\b(?![./-]\w)|我(?!们)|私"
 )
+_SCOPE = re.compile(r"(?i)(?:(?:that|this|it|the|which) )?(?:same )?(?:goes|applies|holds|same) (?:for|to|in)\b")
 _SCOPE_WORDS = content("always never ever rule general time future goes applies work everything anything write thing")
 _LONGEST_CONTEXT = 140
 
@@ -43,9 +46,18 @@ def needs_antecedent(sentence: str) -> bool:
     return bool(_GOES_ON.match(text)) or _is_bare(text) or bool(pointer and len(content(text[: pointer.start()])) <= 2)
 
 
+def is_only_scope(sentence: str) -> bool:
+    """Whether a sentence only says how far the ones before it reach."""
+    return _is_bare(sentence) or bool(_SCOPE.match(_OPENERS.sub("", sentence)))
+
+
+def has_object_pronoun(sentence: str) -> bool:
+    return bool(re.search(r"(?i)\b(?:use|do|want|keep|run|like|need|prefer) (?:it|them|that)\b", sentence))
+
+
 def stand_alone(said: Sequence[str], before: Sequence[Turn]) -> str:
     """One line from these sentences, given the turns before them. Nothing if its subject cannot be told."""
-    parts = [part for part in (_trimmed(said[0]), *said[1:]) if part]
+    parts = [part for part in (_trimmed(_BRACKETED.sub(r"\1", said[0])), *said[1:]) if part]
     parts = [_ASIDE.sub("", _NEXT_TASK.sub("", squeeze(part))).rstrip(" .!。！") for part in parts]
     unspaced = bool(re.search(r"[\u3041-\u9fff]", "".join(parts)))
     # One claim, so that its parts are checked, cited and retired together.

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Relation
 from dreaming.judges.fitted import fitted
-from dreaming.judges.pairs.alignment import Side
+from dreaming.judges.pairs.alignment import Side, is_light
 from dreaming.judges.pairs.features import flipped, ruled_out, surface
 from dreaming.judges.pairs.joining import join
 from dreaming.language.grammar import main_verb
+from dreaming.learning.phrases import is_english
 from dreaming.language.sentences import plain
 from dreaming.language.values import values
 from dreaming.merging.fidelity import clashes
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from memdir.models.embedded import EmbeddedModels
 
 Features = dict[str, float]
+Implies = tuple[bool, bool]
 _DISTINCT = Relation("distinct", 0.5)
 _LONGEST = 400
 _WORTH_READING = 0.08
@@ -39,23 +41,30 @@ def compare_pairs(pairs: Sequence[tuple[Claim, Claim]], models: EmbeddedModels |
             open_pairs[number] = sides
         elif _conflict(*sides):
             relations[number] = Relation("conflict", 0.8)
-    weights = fitted(__name__)
-    features = {number: surface(*sides) for number, sides in open_pairs.items()}
-    implies = dict.fromkeys(features, (False, False))
-    if models and features:
-        for found, more in zip(features.values(), closeness(list(open_pairs.values()), models), strict=True):
-            found.update(more)
-        features = {n: found for n, found in features.items() if weights["gate"].probability(found) >= _WORTH_READING}
-        for number, (more, implied) in zip(
-            features, entailment([open_pairs[n] for n in features], models), strict=True
-        ):
-            features[number].update(more)
-            implies[number] = implied
-    for number, found in features.items():
-        chance = weights["local" if models else "rules"].probability(found)
+    # The models read English only.
+    read = {n: sides for n, sides in open_pairs.items() if models and is_english(f"{sides[0].text} {sides[1].text}")}
+    judged = dict(zip(read, _by_models(list(read.values()), models), strict=True)) if models and read else {}
+    for number, sides in open_pairs.items():
+        chance, implies = judged.get(number) or (_by_words(*sides), (False, False))
         if chance >= 0.5:
-            relations[number] = Relation("same", chance, join(*open_pairs[number], implies[number]))
+            relations[number] = Relation("same", chance, join(*sides, implies))
     return relations
+
+
+def _by_words(one: Side, other: Side) -> float:
+    """Words alone cannot tell a synonym from another subject, so one claim must have all that the other's core has."""
+    features = surface(one, other)
+    return fitted(__name__)["rules"].probability(features) if features["contained"] else 0.0
+
+
+def _by_models(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[tuple[float, Implies]]:
+    weights = fitted(__name__)
+    rows = [surface(*sides) | more for sides, more in zip(pairs, closeness(pairs, models), strict=True)]
+    likely = [number for number, row in enumerate(rows) if weights["gate"].probability(row) >= _WORTH_READING]
+    judged: list[tuple[float, Implies]] = [(0.0, (False, False))] * len(pairs)
+    for number, (more, implies) in zip(likely, entailment([pairs[number] for number in likely], models), strict=True):
+        judged[number] = weights["local"].probability(rows[number] | more), implies
+    return judged
 
 
 def closeness(pairs: Sequence[tuple[Side, Side]], models: EmbeddedModels) -> list[Features]:
@@ -63,7 +72,7 @@ def closeness(pairs: Sequence[tuple[Side, Side]], models: EmbeddedModels) -> lis
     return [{"cosine": 4 * (float(a @ b) - 0.75)} for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
 
 
-def entailment(pairs: Sequence[tuple[Side, Side]], models: EmbeddedModels) -> list[tuple[Features, tuple[bool, bool]]]:
+def entailment(pairs: Sequence[tuple[Side, Side]], models: EmbeddedModels) -> list[tuple[Features, Implies]]:
     """For each pair, features of how each claim bears on the other's core, and whether it implies that core."""
     if not pairs:
         return []
@@ -75,6 +84,7 @@ def entailment(pairs: Sequence[tuple[Side, Side]], models: EmbeddedModels) -> li
                 "most implied": 2 * max(forward[0], back[0]),
                 "least implied": 2 * min(forward[0], back[0]),
                 "contradicted": 2 * max(forward[2], back[2]),
+                "implied neither way": float(max(forward[0], back[0]) < 0.5),
             },
             (forward[0] > 0.8, back[0] > 0.8),
         )
@@ -97,8 +107,6 @@ def _conflict(one: Side, other: Side) -> bool:
         verb = main_verb(side.text)
         others = [word for word in side.words if word.own and not (word.start < value.end and value.start < word.end)]
         later = [found for found in values(side.text) if found.exact and found.start > value.start]
-        if not verb or value.start < verb.start() or later or len(others) > 1 or side.coverage < 0.5:
-            return False
-        if any(word.end <= verb.start() for word in others):
+        if not verb or value.start < verb.start() or later or not all(map(is_light, others)) or side.coverage < 0.5:
             return False
     return True

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from dreaming.language.grammar import FUNCTION_WORDS, is_verb
+from dreaming.language.grammar import FUNCTION_WORDS
 from dreaming.language.values import find, values
-from dreaming.merging.fidelity import missing
+from dreaming.merging.fidelity import abbreviated, missing
 from dreaming.merging.neighbours import content
 
 _WORD = re.compile(r"`[^`]+`|\[\[[^\]]+\]\]|\[[^\]]*\]\([^)]*\)|[\u2e80-\u9fff]|[^\s`\u2e80-\u9fff，、。；：（）]+")
 _LINKING = frozenset(
     """in on at to from by with via under for into through as after before over using behind because since so which
-    when while unless except without if until during within not and but desde con para por en porque com mit für weil
+    when while unless except without if until during within not and but rather instead desde con para por en porque com mit für weil
     über auf avec pour dans depuis per""".split()  # noqa: SIM905
 )
 # Grammar words of the languages that the English stop words do not cover, and words that only frame a note.
 _EMPTY = FUNCTION_WORDS | frozenset(
     """el la los las un una de del se es son y a al cada todos todas o os um uma do da dos das no na são é der die das
     den dem ein eine und ist sind wird werden im am le les des du une est sont et il lo gli di che user users""".split()  # noqa: SIM905
+)
+_LIGHT = content(
+    """use get keep store save hold live sit locate find define declare make go come happen need require want prefer like
+    give take put manage handle"""
 )
 
 
@@ -34,6 +37,10 @@ class Word:
     meaningful: bool
     shared: bool
     """Whether the other claim has it too."""
+
+    @property
+    def links(self) -> bool:
+        return self.text in _LINKING
 
     @property
     def own(self) -> bool:
@@ -50,6 +57,7 @@ class Side:
     @cached_property
     def words(self) -> list[Word]:
         theirs = content(self.other)
+        short = abbreviated(self.text, self.other)
         lacking = missing(self.text, self.other)
         present = [value for value in values(self.text) if value.exact and find(self.other, value)]
         words = []
@@ -60,6 +68,7 @@ class Side:
             shared = all(_among(stem, theirs) for stem in stems) or any(
                 v.start < end and start < v.end for v in present
             )
+            shared = shared or bare in short
             absent = any(value.start < end and start < value.end for value in lacking)
             words.append(Word(bare, start, end, absent or (bool(stems) and bare not in _EMPTY), shared and not absent))
         return words
@@ -69,7 +78,7 @@ class Side:
         """Its words, cut at punctuation and before each preposition or conjunction."""
         phrases: list[list[Word]] = []
         for word in self.words:
-            linked = word.text in _LINKING and any(earlier.meaningful for earlier in (phrases or [[]])[-1])
+            linked = word.links and any(earlier.meaningful for earlier in (phrases or [[]])[-1])
             if not phrases or self.set_off(word) or linked:
                 phrases.append([])
             phrases[-1].append(word)
@@ -116,12 +125,12 @@ class Side:
 
 
 def is_light(word: Word) -> bool:
-    """Whether a word is a common verb, for which notes have many near synonyms."""
-    return is_verb(word.text) or word.text in ("kept", "held", "done", "made", "sent", "built", "found", "located")
+    """Whether a word is a verb that only joins a subject to its value, and so has many near synonyms."""
+    return content(word.text) <= _LIGHT
 
 
 def _among(stem: str, stems: frozenset[str]) -> bool:
     """Whether a stem is there, allowing for the endings of languages that the stemmer does not know."""
     if stem in stems or len(stem) < 5 or not stem.isalpha():
         return stem in stems
-    return any(len(os.path.commonprefix([stem, other])) >= max(5, len(stem) - 2, len(other) - 2) for other in stems)
+    return any(stem[:size] == other[:size] for other in stems for size in [max(5, len(stem) - 2, len(other) - 2)])

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from itertools import combinations
+from itertools import combinations, pairwise, takewhile
 
 from dreaming.judges.pairs.alignment import Side, Word, is_light
 from dreaming.language.cues import cues
 from dreaming.language.grammar import main_verb
 from dreaming.language.sentences import plain
-from dreaming.merging.fidelity import clashes, missing
+from dreaming.merging.fidelity import clashes
 
 _OPPOSITES = [
     set(words.split())
@@ -17,49 +17,63 @@ _OPPOSITES = [
                   "up down", "on off", "all some", "must may", "and or", "old new", "left right", "always only",
                   "first last", "inside outside", "always sometimes usually")
 ]  # fmt: skip
+_REFUSES = re.compile(r"avoids?|dislikes?|hates?|forbid\w*|banned|prohibited")
 _CONDITIONS = frozenset("if when unless except only during while until".split())  # noqa: SIM905
 
 
 def ruled_out(one: Side, other: Side) -> bool:
     """Whether two claims differ in a way that no score should outweigh."""
+    if sum(any(word.text in ("unless", "except") for word in side.words) for side in (one, other)) == 1:
+        return True
     return bool(clashes(one.text, other.text)) or _opposed(one, other) or _swapped(one, other) or flipped(one, other)
 
 
 def flipped(one: Side, other: Side) -> bool:
     """Whether one claim denies what the other affirms."""
-    return _denies(one) != _denies(other)
+    if all(any(map(_negates, side.words)) for side in (one, other)):
+        return _denies(one, within=2) != _denies(other, within=2)
+    return _denies(one, within=1) or _denies(other, within=1)
 
 
 def surface(one: Side, other: Side) -> dict[str, float]:
     """Features that need no model. They are the same for either order of the claims."""
     sides = (one, other)
     heavy = [sum(not is_light(word) for word in side.reworded) for side in sides]
+    ours, theirs = _slots(one), _slots(other)
+    filled = [ours[slot] + theirs[slot] for slot in ours.keys() & theirs.keys()]
     return {
         "most covered": max(side.coverage for side in sides),
-        "least covered": min(side.coverage for side in sides),
         "contained": float(min(heavy) == 0),
         "same words": float(max(heavy) == 0),
-        "fewest reworded": min(*heavy, 4) / 2,
-        "most reworded": min(max(heavy), 4) / 2,
         "both detailed": float(all(side.details for side in sides)),
-        "substituted": float(bool(_slots(one) & _slots(other))),
+        "substituted": float(max(filled, default=0) == 2),
+        "half substituted": float(max(filled, default=0) == 1),
         "subjects differ": sum(_own_subject(side) for side in sides) / 2,
         "both subjects differ": float(all(_own_subject(side) for side in sides)),
         "narrowed": float(any(_narrowed(side) for side in sides)),
-        "conditional": float(sum(any(word.text in _CONDITIONS for word in side.words) for side in sides) == 1),
-        "own values": sum(bool(missing(side.text, side.other)) for side in sides) / 2,
+        "modified": float(any(_modified(side) for side in sides)),
         "shared value": float(any(w.shared and re.search(r"[\d/_.]", w.text) for w in one.words if w.meaningful)),
     }
 
 
-def _denies(side: Side) -> bool:
+def _denies(side: Side, within: int) -> bool:
     """Whether a negation governs words that both claims have."""
     for number, word in enumerate(side.words):
-        if "negation" in cues(word.text):
-            governed = [later for later in side.words[number + 1 : number + 6] if later.meaningful][:2]
-            if any(later.shared for later in governed) or not governed:
+        if _negates(word):
+            clause = takewhile(lambda later: not side.set_off(later), side.words[number + 1 : number + 6])
+            governed = [later for later in clause if later.meaningful and not is_light(later)][:within]
+            if not governed or any(later.shared for later in governed) or _negates_predicate(side, word):
                 return True
     return False
+
+
+def _negates(word: Word) -> bool:
+    return "negation" in cues(word.text) or bool(_REFUSES.fullmatch(word.text))
+
+
+def _negates_predicate(side: Side, word: Word) -> bool:
+    """As in `X is not allowed`, where the other claim may have any verb."""
+    return bool(re.search(r"\b(?:is|are|be) $", side.text[: word.start]))
 
 
 def _opposed(one: Side, other: Side) -> bool:
@@ -98,17 +112,17 @@ def _passive(side: Side) -> bool:
     return bool(re.search(r"\b(?:is|are|gets?|be) \w+(?:ed|en|t) by\b", side.text))
 
 
-def _slots(side: Side) -> set[tuple[str, str]]:
-    """The words on either side of each run of its own words. Another claim with the same slot fills it differently."""
-    slots: set[tuple[str, str]] = set()
+def _slots(side: Side) -> dict[tuple[str, str], bool]:
+    """The words on either side of each run of its own words, and whether that run is more than a light verb."""
+    slots: dict[tuple[str, str], bool] = {}
     run: list[Word] = []
     before = ""
     for word in [*side.words, Word("", 0, 0, meaningful=False, shared=True)]:
         if word.own:
             run.append(word)
         elif word.text not in ("the", "a", "an"):
-            if not all(map(is_light, run)):
-                slots.add((before, word.text))
+            if run:
+                slots[before, word.text] = not all(map(is_light, run))
             run, before = [], word.text
     return slots
 
@@ -117,6 +131,13 @@ def _own_subject(side: Side) -> bool:
     verb = main_verb(side.text)
     subject = [word for word in side.words if word.end <= verb.start()] if verb else side.phrases[0][:3]
     return any(word.own and not is_light(word) for word in subject)
+
+
+def _modified(side: Side) -> bool:
+    """Whether a word of its own stands right beside a shared one in its subject, as in `audit logs` and `logs`."""
+    verb = main_verb(side.text)
+    subject = [word for word in side.words if verb and word.end <= verb.start()]
+    return any(a.meaningful and b.meaningful and a.own != b.own for a, b in pairwise(subject))
 
 
 def _narrowed(side: Side) -> bool:

@@ -34,7 +34,7 @@ def _with_details(base: Side, donor: Side, asides: list[list[Word]]) -> str:
         words, at = donor.quote(phrase), _place(base, donor, phrase)
         if words.startswith("(") and words.endswith(")"):
             addition = f" {words}"
-        elif phrase in asides or phrase[0].meaningful or words.count("(") != words.count(")"):
+        elif phrase in asides or not phrase[0].links or words.count("(") != words.count(")"):
             addition = f" ({words.strip('()')})"
         else:
             addition = f"{',' * donor.set_off(phrase[0])} {words}"

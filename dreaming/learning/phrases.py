@@ -18,7 +18,7 @@ class Phrases(NamedTuple):
 
 _LANGUAGES = [
     Phrases(
-        r"\b(?:the|and|is|to|it|you|for|this|that|of|with|i|my|we)\b",
+        r"\b(?:the|and|is|are|to|it|you|for|this|that|of|with|i|my|we|on|at|by|from|not)\b",
         "From the user: {}",
         "If {} fails with {}, ",
         "add {}.",
@@ -26,7 +26,7 @@ _LANGUAGES = [
         "run {} first.",
     ),
     Phrases(
-        r"\b(?:der|die|das|und|nicht|ist|ich|bitte|mit|für|wir|den|ein\w*)\b",
+        r"\b(?:der|die|das|und|nicht|ist|ich|bitte|mit|für|wir|den|ein\w*|wird|werden|auf)\b",
         "Vom Nutzer: {}",
         "Wenn {} mit {} fehlschlägt, ",
         "{} ergänzen.",
@@ -81,3 +81,9 @@ def phrases_for(text: str) -> Phrases:
     """The phrases of the language that `text` is in. English if it is none of those above."""
     sample = text[:2000].lower()
     return max(_LANGUAGES, key=lambda language: len(re.findall(language.telltale, sample)))
+
+
+def is_english(text: str) -> bool:
+    """A text with no telltale word counts as English unless it has accented letters."""
+    own = re.search(_LANGUAGES[0].telltale, text.lower()) or not re.search(r"[À-ÿ]", text)
+    return bool(own) and phrases_for(text) is _LANGUAGES[0]
