@@ -257,6 +257,8 @@ class _Run:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "it holds a JSON value too large for the free memory"
     return (
         str(error) if isinstance(error, BadInput) else f"it cannot be read: {getattr(error, 'strerror', '') or error}"
     )

@@ -23,8 +23,8 @@ MAX_EXPANSION = 200
 FREE_EXPANSION = 64_000_000
 """Compressed input may grow to this many bytes or `MAX_EXPANSION` times its size, whichever is more."""
 
-DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
-"""What reading a file that is missing, locked or damaged raises."""
+DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, MemoryError)
+"""What reading a file that is missing, locked, damaged or too much for this machine raises."""
 
 _PACKED = (".gz", ".zst")
 _WANTED = (".json", ".jsonl", ".ndjson", ".traj", ".db", ".sqlite", ".zip", *SUFFIXES)

@@ -114,14 +114,13 @@ class _Thread:
             yield from self._once(Said(line, "assistant", text.strip(), time), "event")
 
     def _message(self, line: int, message: Record, time: datetime | None) -> Iterator[Said]:
-        if parts.label(message.get("role")) == "assistant":
+        role = parts.label(message.get("role"))
+        if role == "assistant":
             yield from self._once(Said(line, "assistant", parts.text_of(message.get("content")).strip(), time), "item")
             return
         typed = []
         for text in map(parts.block_text, parts.blocks(message.get("content"))):
-            if parts.label(message.get("role")) == "user" and not (
-                _TAGGED.fullmatch(text) or text.lstrip().startswith(_GENERATED)
-            ):
+            if role == "user" and not (_TAGGED.fullmatch(text) or text.lstrip().startswith(_GENERATED)):
                 typed.append(text)
             else:
                 yield from speech(line, "injected", text, time)
