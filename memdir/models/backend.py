@@ -20,6 +20,7 @@ _SPENT = re.compile(
     r"(?i)insufficient_quota|current quota|quota exceeded\.|credit balance|usage[ _]limit|hit your .{0,20}limit"
 )
 _LOGGED_OUT = re.compile(r"(?i)\b401\b|unauthori[sz]ed|not logged in|/login|api[ _]key|authenticat|token has expired")
+_DECLINED = re.compile(r"(?i)content[ _]?(policy|filter|management)|usage polic")
 _PASSING = re.compile(r"(?i)\b(429|5[02]\d)\b|rate.limit|overloaded|timed out|disconnected|connection")
 
 
@@ -85,6 +86,8 @@ def diagnose(message: str, status: int | None, login: str, wait: float | None = 
     if status == 413 or _TOO_LONG.search(message):
         hint = f"Set `context_tokens` under [model] in {config_file()} to the size of its window."
         return Failure("too long", f"cannot read so much at once: {detail}", hint)
+    if _DECLINED.search(message):
+        return Failure("unusable", f"declined a question: {detail}", "Try another model.")
     if status in (401, 403) or (status != 429 and _LOGGED_OUT.search(message)):
         return Failure("final", f"refused the login: {detail}", login)
     if (status in (408, 409, 429) or status >= 500) if status else _PASSING.search(message):

@@ -99,7 +99,7 @@ def _distance_rows(length: int, buckets: int, longest: int) -> NDArray[np.int32]
     near = buckets // 2
     far = np.ceil(np.log(np.maximum(abs(distance), near) / near) / np.log((longest - 1) / near) * (near - 1)) + near
     bucket = np.where(abs(distance) <= near, distance, far * np.sign(distance))
-    return np.clip(bucket + buckets, 0, 2 * buckets - 1).astype(np.int32)
+    return np.array(np.clip(bucket + buckets, 0, 2 * buckets - 1), np.int32)
 
 
 def _readable(text: str, tokens: int) -> str:

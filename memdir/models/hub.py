@@ -74,11 +74,12 @@ def derived(folder: Path) -> Path:
 
 def _bar(progress: Progress, label: str) -> Any:
     """A tqdm class that draws nothing and tells `progress` of each megabyte of a large file."""
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):
         def __init__(self, *_: Any, total: int | None = None, initial: int = 0, **__: Any) -> None:
-            super().__init__(total=total, initial=initial, disable=True)
+            super().__init__(total=total, disable=True)  # type: ignore[no-untyped-call]
+            self.n: float = initial
 
         def update(self, n: float | None = 1) -> None:
             before, self.n = self.n, self.n + (n or 0)

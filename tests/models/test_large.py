@@ -165,6 +165,11 @@ def test_a_reply_that_trickles_is_given_up_at_the_time_limit(opened):
     assert "--max-minutes" in model.budget.usage()["stopped"]
 
 
+def test_a_question_that_a_provider_declines_does_not_stop_the_others(opened):
+    with scripted(Status(400, "blocked by the content filter"), {"count": 1}, concurrency=1):
+        assert ask_many(opened(), 2) == [None, Answer(1)]
+
+
 def test_a_server_without_schemas_is_asked_plainly(opened):
     with scripted(Status(400, "response_format is not supported"), {"count": 1}) as server:
         assert ask(opened()) == Answer(1)
