@@ -50,6 +50,7 @@ def dream(
         from dreaming.gate import Gate
 
         start = memory.store.head()
+        memory.index.heal()
         state = Dream(name, now, memory, memory.notes(), chosen, budget, large, memory.progress, dry_run)
         gate = Gate(state, memory.settings.shared("dream", DreamSettings), review)
         for work in _passes():
@@ -83,7 +84,7 @@ def _report(gate: Gate) -> Report:
         return Entry(change.action, change.subject, reason, change.paths, change.evidence, change.edits, **known)
 
     state, usage = gate.dream, gate.dream.budget.usage()
-    failures = list(dict.fromkeys(filter(None, [*gate.failures, usage["stopped"]])))
+    failures = list(dict.fromkeys(filter(None, [*gate.failures, usage["failure"]])))
     ranked = sorted(gate.proposed.values(), key=lambda proposal: proposal.rank)
     return Report(
         id=state.id,
