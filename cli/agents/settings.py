@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,37 +93,33 @@ class Table:
     values: dict[str, Any]
 
     def add(self, text: str) -> str:
-        if self._siblings(text).get(self.name) == self.values:
+        if self._tables(text).get(self.name) == self.values:
             return text
-        document = tomlkit.parse(self.remove(text))
-        document.setdefault(self.parent, tomlkit.table(is_super_table=True))[self.name] = self._item(document)
-        added = tomlkit.dumps(document)
-        if self._siblings(added) != self._siblings(text) | {self.name: self.values}:
-            raise ValueError(f"{self.parent} is written in a form that memctl cannot add to")
+        text = self.remove(text)
+        newline = "\r\n" if "\r\n" in text else "\n"
+        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+        added = text + (gap + tomlkit.dumps({self.parent: {self.name: self.values}})).replace("\n", newline)
+        try:
+            tomllib.loads(added)
+        except ValueError as error:
+            raise ValueError(f"{self.parent} is an inline table, which cannot be added to") from error
         return added
 
     def remove(self, text: str) -> str:
-        if self.name not in self._siblings(text):
+        """tomlkit is the last resort, since it would take the comments above the next table too."""
+        others = self._tables(text)
+        if others.pop(self.name, None) is None:
             return text
+        ours = rf"(?m)(?:^\r?\n)?^\[{self.parent}\.{self.name}(?:\.\w+)?\]\s*?\n(?:\w.*\n?)*"
+        cut = re.sub(ours, "", text)
+        with suppress(ValueError):
+            if {self.parent: {}} | tomllib.loads(cut) == tomllib.loads(text) | {self.parent: others}:
+                return cut
         document: Any = tomlkit.parse(text)
-        # What follows a table's last key counts as part of it, though it is about the next one.
-        own = document[self.parent][self.name].as_string()
-        trailing = re.search(r"(?m)(?:^[ \t]*(?:#.*)?\r?\n)*\Z", own)
-        if trailing and "#" in trailing[0] and (head := f"[{self.parent}.{self.name}]\n{own}") in text:
-            return text.replace(head, trailing[0].lstrip())
         del document[self.parent][self.name]
-        return re.sub(r"(\r?\n)\s+\Z", r"\1", tomlkit.dumps(document))
+        return tomlkit.dumps(document)
 
-    def _item(self, document: tomlkit.TOMLDocument) -> object:
-        """Inline wherever a table of its own would be invalid, or would split ours in two."""
-        table = tomlkit.inline_table() if type(document[self.parent]).__name__ == "InlineTable" else tomlkit.table()
-        for key, value in self.values.items():
-            table[key] = tomlkit.inline_table() if isinstance(value, dict) else value
-            if isinstance(value, dict):
-                table[key].update(value)
-        return table
-
-    def _siblings(self, text: str) -> dict[str, Any]:
+    def _tables(self, text: str) -> dict[str, Any]:
         tables = tomllib.loads(text).get(self.parent, {})
         if not isinstance(tables, dict):
             raise ValueError(f"{self.parent} is not a table")
