@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memdir.errors import BadInput, UsageError
 from memdir.memory import Memory
+from memdir.notes.dates import date_adopted
 from memdir.progress import SILENT, Progress
 from memdir.store.files import add_lines, write_atomically
 from memdir.store.git import Git
@@ -31,8 +32,8 @@ from memdir.store.layout import (
 )
 from memdir.store.projects import project_of, worktree_of
 from memdir.store.settings import refuse_links
-from memdir.store.store import ATTRIBUTES, IGNORED, Store
-from memdir.types import Change, Event
+from memdir.store.store import ATTRIBUTES, IGNORED
+from memdir.types import Change
 
 _SETTINGS = """\
 format = {format}
@@ -74,24 +75,35 @@ def init(
     root.mkdir(parents=True, exist_ok=True)
     if is_new:
         root.chmod(0o700)
-    had_repository = (root / ".git").exists()
-    history = _history(source or root) if source or (had_repository and not existed) else {}
+    has_commits = (Git(root).folder / "HEAD").exists() and Git(root).ask("rev-parse", "--verify", "HEAD") is not None
     copied = _copy(source, root) if source else set()
-    if not (Git(root).folder / "HEAD").exists():
-        Git(root).run("init", "--quiet", "--template=", "--initial-branch=main")
-        (root / ".git").chmod(0o700)
+    had_repository = (root / ".git").exists()
+    if not has_commits:
+        _make_repository(root, had_repository)
     notes = note_paths(root)
     if not existed:
         _furnish(root, progress, had_repository)
-    adopted = [note for note in notes if note in copied] if source else [] if existed else notes
-    project = project or (_project(source or root) if adopted else "")
-    events: tuple[Event, ...] = ({"kind": "adopted", "project": project, "notes": adopted},) if project else ()
     memory = Memory(root, progress=progress)
-    if existed and had_repository and not source and memory.store.head():
-        memory.store.snapshot()
+    # The settings are committed with the adoption, so without them in git an earlier run was cut short.
+    is_adopted = existed and has_commits and memory.store.git.ask("cat-file", "-e", f"HEAD:{SETTINGS}") is not None
+    found = [note for note in notes if note in copied or not is_adopted]
+    if found or not is_adopted:
+        events = date_adopted(memory, found, _history(source or root) if source or has_commits else {})
+        if found and (project := project or _project(source or root)):
+            events.append({"kind": "adopted", "project": project, "notes": found})
+        subject = f"Adopt {len(found)} note{'s' * (len(found) != 1)}" if found else "Start a memory"
+        memory.store.snapshot(
+            Change("init", subject, "The files are as they were found." * bool(found), events=tuple(events))
+        )
     else:
-        _commit(memory, len(adopted or notes), events, history)
-    return InitReport(root, not existed, len([note for note in notes if note != INDEX]), outer)
+        memory.store.snapshot()
+    return InitReport(root, not existed, len(notes), outer)
+
+
+def _make_repository(root: Path, had_repository: bool) -> None:
+    Git(root).run("init", "--quiet", "--template=", "--initial-branch=main")
+    if not had_repository:
+        (root / ".git").chmod(0o700)
 
 
 def _check(root: Path, source: Path | None) -> None:
@@ -173,11 +185,3 @@ def _project(folder: Path) -> str:
         return ""
     top = worktree_of(str(folder.parent))
     return project_of(top) if top and Path(top) != Path.home() else ""
-
-
-def _commit(memory: Memory, notes: int, events: tuple[Event, ...], history: dict[str, datetime]) -> None:
-    from memdir.notes.dates import date_claims
-
-    store = Store(memory.root, memory.settings, memory.progress, lambda change: date_claims(memory, change, history))
-    subject = f"Adopt {notes} note{'s' * (notes != 1)} as a memory" if notes else "Start a memory"
-    store.snapshot(Change("init", subject, "The files are as they were found.", events=events))

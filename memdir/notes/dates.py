@@ -6,21 +6,21 @@ A claim's date changes only with its words. The ledger keeps it in `dated` event
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakKeyDictionary
 
 from memdir.errors import BadInput
-from memdir.store.layout import is_note
-from memdir.text import iso, parse_time, read_text
+from memdir.store.layout import MAX_NOTE_BYTES, is_note
+from memdir.text import decode, iso, parse_time, read_text
 from memdir.types import Change, Claim, Event
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
     from memdir.notes.note import Note
 
-_BY_HAND = ("init", "edit")
 _REARRANGING = ("merge", "relink", "index", "wiki", "undo", "sync", "forget")
 
 
@@ -29,46 +29,52 @@ def claim_date(memory: Memory, claim: Claim) -> datetime | None:
     dates = _Dates.of(memory)
     if date := dates.known(claim.note, claim.key):
         return date
-    moved = [
-        date
-        for note in dates.holders(claim.key)
-        if not (memory.root / note).exists() and (date := dates.known(note, claim.key))
-    ]
-    return min(moved) if moved else dates.of_file(memory, claim.note)
+    former = [note for note in dates.holders(claim.key) if not (memory.root / note).exists()]
+    moved = min(filter(None, (dates.known(note, claim.key) for note in former)), default=None)
+    return moved or dates.by_git(memory, claim.note).get(claim.key) or dates.of_file(memory, claim.note)
 
 
-def date_claims(memory: Memory, change: Change, history: Mapping[str, datetime] | None = None) -> list[Event]:
-    """The events that date the claims which `change` brings. `history` gives files' dates from before adoption."""
+def date_claims(memory: Memory, change: Change) -> list[Event]:
+    """The events that date the claims of the notes which `change` touches, where they have no date yet."""
     edits = [edit for edit in change.edits if is_note(edit.path)]
-    if not edits:
+    if not edits or change.action == "init":
         return []
     dates = _Dates.of(memory)
     before = {edit.path: _keys(_parse(edit.path, edit.before)) for edit in edits}
     after = {edit.path: _parse(edit.path, edit.after) for edit in edits}
-    left = {key: dates.known(path, key) for path, keys in before.items() for key in keys - _keys(after[path])}
+
+    def earlier(path: str, key: str) -> datetime | None:
+        return dates.known(path, key) or dates.by_git(memory, path).get(key)
+
+    left = {key: earlier(path, key) for path, keys in before.items() for key in keys - _keys(after[path])}
     shown = max((evidence.time for evidence in change.evidence if evidence.time), default=None)
     shown = None if change.action in _REARRANGING else shown
     events: list[Event] = []
     for path, note in after.items():
         if note is None:
             continue
-        if change.action in _BY_HAND:
-            fresh = dates.found(memory, note, (history or {}).get(path))
-        elif change.action in _REARRANGING:
-            fresh = max(filter(None, left.values()), default=None)
-        else:
-            fresh = shown
+        fresh = max(filter(None, left.values()), default=None) if change.action in _REARRANGING else shown
+        fresh = dates.found(memory, note) if change.action == "edit" else fresh
         groups: dict[tuple[datetime, bool], list[str]] = defaultdict(list)
-        for key in sorted(_keys(note)):
-            is_new = key not in before[path]
-            if is_new and shown and key not in left:
+        for key in _keys(note):
+            if shown and key not in before[path] and key not in left:
                 groups[shown, True].append(key)
-            elif not dates.known(path, key) and (is_new or change.action in _BY_HAND):
-                groups[left.get(key) or fresh or datetime.now(UTC), False].append(key)
-        for (date, by_evidence), keys in groups.items():
-            event = {"kind": "dated", "key": path, "date": iso(date), "claims": keys}
-            events.append(event | {"evidence": True} if by_evidence else event)
+            elif not dates.known(path, key):
+                date = earlier(path, key) if key in before[path] else left.get(key)
+                groups[date or fresh or datetime.now(UTC), False].append(key)
+        events += [_event(path, keys, *when) for when, keys in sorted(groups.items())]
     dates.expect(events)
+    return events
+
+
+def date_adopted(memory: Memory, paths: Iterable[str], history: Mapping[str, datetime]) -> list[Event]:
+    """The events that date notes as they were found. `history` says when git last saw each change."""
+    dates, events = _Dates.of(memory), []
+    for path in paths:
+        note = _read(memory, path)
+        keys = [key for key in _keys(note) if not dates.known(path, key)]
+        if note and keys and (date := dates.found(memory, note, history.get(path))):
+            events.append(_event(path, keys, date, by_evidence=False))
     return events
 
 
@@ -91,6 +97,8 @@ class _Dates:
         self._expected: dict[str, list[Event]] = defaultdict(list)
         self._holders: dict[str, set[str]] | None = None
         self._files: dict[tuple[str, int], datetime | None] = {}
+        self._committed: dict[str, dict[str, datetime]] = {}
+        self._tracked: set[str] | None = None
         adoptions = self._ledger.events("adopted")
         self.adopted = {path: str(event.get("project", "")) for event in adoptions for path in event.get("notes", ())}
 
@@ -119,15 +127,29 @@ class _Dates:
                     self._holders[claim].add(event.get("key", ""))
         return self._holders[key]
 
+    def by_git(self, memory: Memory, path: str) -> dict[str, datetime]:
+        """The dates of claims that a person committed with git itself, and that no snapshot therefore saw."""
+        if path not in self._committed:
+            git, self._committed[path] = memory.store.git, {}
+            if self._tracked is None:
+                self._tracked = set(git.text("ls-files", "-z").split("\0"))
+            (data,) = git.blobs([f"HEAD:{path}"]) if path in self._tracked else [None]
+            with suppress(BadInput):
+                note = _parse(path, decode(data or b""))
+                keys = [key for key in _keys(note) if not self.known(path, key)]
+                if note and keys and (date := self.found(memory, note, memory.store.log([path], limit=1)[0].time)):
+                    self._committed[path] = dict.fromkeys(keys, date)
+        return self._committed[path]
+
     def of_file(self, memory: Memory, path: str) -> datetime | None:
         """The date that a snapshot would give to a new claim in the note as it is on disk."""
         try:
             version = (path, (memory.root / path).stat().st_mtime_ns)
-            if version not in self._files:
-                note = _parse(path, read_text(memory.root / path))
-                self._files[version] = self.found(memory, note) if note else None
-        except (OSError, BadInput):
+        except OSError:
             return None
+        if version not in self._files:
+            note = _read(memory, path)
+            self._files[version] = self.found(memory, note) if note else None
         return self._files[version]
 
     def found(self, memory: Memory, note: Note, committed: datetime | None = None) -> datetime | None:
@@ -154,6 +176,19 @@ class _Dates:
                     pick = max if "evidence" in event else min
                     dates.update({key: pick(date, dates.get(key, date)) for key in event.get("claims", ())})
         return self._notes[path]
+
+
+def _event(path: str, keys: list[str], date: datetime, by_evidence: bool) -> Event:
+    event: Event = {"kind": "dated", "key": path, "date": iso(date), "claims": sorted(keys)}
+    return event | {"evidence": True} if by_evidence else event
+
+
+def _read(memory: Memory, path: str) -> Note | None:
+    try:
+        file = memory.root / path
+        return _parse(path, read_text(file)) if file.stat().st_size <= MAX_NOTE_BYTES else None
+    except (OSError, BadInput):
+        return None
 
 
 def _parse(path: str, text: str | None) -> Note | None:

@@ -12,14 +12,14 @@ _ASSIGNMENT = re.compile(
     (?:[_-]?(?:base|value|prod|production|live|dev|staging|test|\d\d?))?
     (?P<operator>
         (?:\\*["'`]|\*\*)?\]?(?::\ ?str)?[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:))(?:\*\*(?=\ ))?[ \t]{0,20}
-        | (?:\ (?:for|of|on)(?:\ [\w.@-]{1,30}){1,3})?\ (?:is|was|to)(?:\ now)?:?\ | \ | >
+        | (?:\ (?:for|of|on)(?:\ [\w.@-]{1,30}){1,3})?\ (?:is|was|to)(?:\ now)?:?[ ] | [ ] | >
     )
     (?: \\*(?P<quote>["'`])(?P<quoted>(?:(?!(?P=quote))[^\r\n\\]|\\(?![\\"'nr])){4,2000}+)\\*(?P=quote)
-      | (?P<bare>[^\s"'`\\<]{4,2000}+) )
+      | (?P<bare>[^\s"'`\\<]{4,120}+) )
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-_NAME_START = re.compile(r"(?:\\[nrt])?([\w.-]*)\Z", re.ASCII)
+_NAME_START = re.compile(r"(?:\\[nrt]|\\u\w{4})?((?:(?i:api|secret|access|private|license) )?[\w.-]*)\Z", re.ASCII)
 _SECRET_KEYS = re.compile(
     r"(?:api|secret|access|private|signing|encryption|master|license|auth|account|admin|service|role|subscription)\W?_?$"
 )
@@ -28,15 +28,21 @@ _NOT_CREDENTIALS = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"""
-    ^(?:\$[{(A-Z_]|\$[a-z_]+$|%[\w(]+[%)]|%s$|[<{\[(]|[~.]{0,2}/[\w.-]+(?:/[\w.-]+)*/?$(?<![\w/]{30})|\w+://|\#\{)
+    ^(?:\$[{(A-Z_]|\$[a-z_]+$|\$\d(?:$|:)|![01],|%[\w(]+[%)]|%s$|[<{\[(]|[~.]{0,2}/[\w.-]+(?:/[\w.-]+)*/?$(?<![\w/]{30})|\w+://|\#\{)
     | ^(?:your|my|the|some|insert|enter|replace|example|dummy|fake|placeholder|change)[_ -]?(?-i:[a-zA-Z_ -]*)$
     | ^(?:true|false|null|none|nil|undefined|empty|required|optional|string|pass(?:word|wd)?|pwd|secret|token)$
-    | \*{3}|x{4}$|\.{3}|…|^\W+$|\[REDACTED|\[FORGOTTEN|[_-]here$
+    | \$\(|\*{3}|x{4}$|\.{3}|…|^\W+$|\[REDACTED|\[FORGOTTEN|[_-]here$
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _CODE = re.compile(r"[&*@!]?[A-Za-z_][\w.?:>-]*[(\[{]|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w{0,30})+!?$")
 _NAME = re.compile(r"[_-]*(?:[A-Za-z][a-z]+|[A-Z]+)(?:[_.:/ -]+[A-Za-z]+\d{0,3}|[A-Z][a-z]+)*$")
+_LINE_END = re.compile(r"""[\r\n"]|\\+[nr"]|\Z""")
+_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+"""A name is a few long runs; random text is many short ones."""
+_NAMES_A_CREDENTIAL = re.compile(r"[\w./]*(?:[_.](?i:key|secret|token|password)(?![A-Za-z\d])|[a-z]Key(?![a-z\d]))")
+_REST = re.compile(r"[\w.+/=~%-]+", re.ASCII)
+"""A long value is judged by its start."""
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -53,22 +59,21 @@ def assigned_secret(text: str, position: int) -> tuple[int, int, str] | None:
         cut = re.search(r"[&;,](?=[\w-]+=)|[.,;:)\]}]+$|;(?= |$)", text[start:end])
         end = start + cut.start() if cut else end
     value, kind = text[start:end], _kind(prefix, word, environment)
-    if (
-        not kind
-        or len(value) < 4
-        or is_placeholder(value)
-        or (match["bare"] and _CODE.match(value) and not _is_long_random(value))
-    ):
+    if not kind or len(value) < 4 or is_placeholder(value) or (match["bare"] and _is_code(value, environment)):
         return None
     if environment and kind != "key":
         found = kind == "password" or not (value.isdigit() or (len(value) < 8 and value.isalpha()))
     elif operator == " " and not prefix.startswith("--"):
-        found = _is_long_random(value) if kind != "password" else _is_strong(value) and len(value) >= 8
+        found = is_long_random(value) if kind != "password" else _is_strong(value) and len(value) >= 8
     elif kind == "password":
         spoken = not set(operator) & set(":=")
-        found = _is_strong(value) or bool(match["quoted"] and not spoken and len(value) >= 8 and value.isalpha())
+        # A plain word is a password only in quotes, or where it ends a line of YAML; elsewhere it is a variable.
+        literal = match["quoted"] or (operator == ": " and value.islower() and _LINE_END.match(text, end))
+        found = _is_strong(value) or bool(literal and not spoken and len(value) >= 8 and value.isalpha())
     else:
-        found = _is_long_random(value) or (kind == "secret" and len(value) >= 8 and _is_strong(value))
+        found = is_long_random(value) or (kind == "secret" and len(value) >= 8 and _is_strong(value))
+    if found and match["bare"] and end == match.end():
+        end = rest.end() if (rest := _REST.match(text, end)) else end
     return (start, end, "password" if kind == "password" else "secret") if found else None
 
 
@@ -96,14 +101,22 @@ def _kind(prefix: str, word: str, environment: bool) -> str | None:
     return "secret" if lower == "secret" else "token"
 
 
+def _is_code(value: str, environment: bool) -> bool:
+    """A call, an attribute, or a variable or a type that is itself named for a credential."""
+    if not environment and _NAMES_A_CREDENTIAL.match(value):
+        return True
+    return bool(_CODE.match(value)) and not is_long_random(value)
+
+
 def _is_strong(value: str) -> bool:
     """Not a word, a name in code or a phrase."""
     marked = re.search(r"\d|[!@#$%^&*+].", value) or value.endswith("!")
     return len(value) >= 6 and bool(marked) and " " not in value and not _NAME.match(value) and value.isascii()
 
 
-def _is_long_random(value: str) -> bool:
+def is_long_random(value: str) -> bool:
+    """Whether `value` looks generated, rather than named."""
     if len(value) < 16 or not re.fullmatch(r"[\w.+/=~:|!@#$%^&*-]+", value, re.ASCII):
         return False
     changes = len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", value))
-    return changes >= 3 or bool(_UUID.fullmatch(value)) or len(re.findall(r"[a-z][A-Z]", value)) > len(value) / 6
+    return changes >= 3 or bool(_UUID.fullmatch(value)) or len(_RUN.findall(value)) > 0.35 * len(value)

@@ -121,15 +121,11 @@ class Redactor:
             return self.text(match[0])
         if _STRUCTURE.fullmatch(key) and all(kind == "forgotten" for *_, kind in self.find(value)):
             return match[0]
-        redacted = self.json(value) if value.startswith(('{"', '[{"', '["')) else value
+        redacted = self.text(self.json(value) if value.startswith(('{"', '[{"', '["')) else value)
         if key and redacted == value and len(value) < 2000 and '"' not in value:
             lead = f'{key}: "'  # the name may be all that marks the value as a secret
-            spans = [span for span in self.find(f'{lead}{value}"') if span[1] > len(lead)]
-            redacted = _replace(
-                value, [(max(start - len(lead), 0), end - len(lead), kind) for start, end, kind in spans]
-            )
-        else:
-            redacted = self.text(redacted)
+            spans = [span for span in self.find(f'{lead}{value}"') if span[1] > len(lead) and span[2] != "forgotten"]
+            redacted = _replace(value, [(max(a - len(lead), 0), b - len(lead), kind) for a, b, kind in spans])
         head = match[0][: match.start("value") - match.start()]
         head = self.text(head) if len(key) > 20 else head
         return head + (literal if redacted == value else _literal(redacted))
@@ -137,7 +133,7 @@ class Redactor:
 
 def _compile(pattern: str, name: str) -> re.Pattern[str]:
     try:
-        return re.compile(pattern)
+        return re.compile(pattern, re.MULTILINE)
     except re.error as error:
         raise BadInput(f"{config_file()}: redact.{name} holds a bad regular expression: {error}") from error
 

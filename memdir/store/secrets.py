@@ -12,12 +12,13 @@ from functools import cache, cached_property
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from memdir.store.assignments import KEYWORDS, assigned_secret, is_placeholder
+from memdir.store.assignments import KEYWORDS, assigned_secret, is_long_random, is_placeholder
 
 Span = tuple[int, int, str]
 """Start, end and kind."""
+_Finder = Callable[[str, int], tuple[Span | None, int]]
 
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u\w{4})|(?<=%[0-9A-F]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
 _QUOTE = r"""\\*["']?"""
 _GAP = r"(?:\s|\\+[nrt])"
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -36,12 +37,13 @@ class Rule:
     def _compiled(self) -> re.Pattern[str]:
         return re.compile(self.pattern, re.ASCII)
 
-    def __call__(self, text: str, position: int) -> Span | None:
-        if match := self._compiled.match(text, position):
-            start, end = match.span(match.lastgroup or 0)
-            if self.accept(text[start:end]):
-                return start, end, self.kind
-        return None
+    def __call__(self, text: str, position: int) -> tuple[Span | None, int]:
+        """The secret that starts here, if any, and the position before which this rule need not look again."""
+        match = self._compiled.match(text, position)
+        if not match:
+            return None, position
+        start, end = match.span(match.lastgroup or 0)
+        return (start, end, self.kind) if self.accept(text[start:end]) else None, end
 
 
 def _token(kind: str, prefixes: str, tail: str, accept: Callable[[str], object] = bool) -> Rule:
@@ -82,6 +84,7 @@ RULES = (
     _token("sendgrid-key", "SG.", r"[\w-]{16,}\.[\w-]{16,}"),
     _token("vault-token", "hvs. hvb. hvr.", r"[\w-]{24,}", _is_random),
     _token("age-key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}"),
+    _token("twilio-key", "SK", r"[a-f0-9]{32}(?![A-Za-z0-9])"),
     _token("databricks-token", "dapi", r"[a-f0-9]{32}(?:-\d)?\b"),
     _token("mailgun-key", "key-", r"[a-f0-9]{32}(?![\w.-])"),
     _token("shopify-token", "shpat_ shpca_ shppa_ shpss_", r"[A-Za-z0-9]{32,}"),
@@ -92,7 +95,7 @@ RULES = (
         "api-key", "sbp_ sb_secret_ glsa_ glc_ sntrys_ sntryu_ pul- NRAK- dp.pt. dp.st.", r"[\w.+/=-]{24,}", _is_random
     ),
     _token("api-key", "tskey- pscale_tkn_ pscale_pw_ sq0atp- sq0csp- xkeysib- nfp_ fo1_", r"[\w-]{22,}", _is_random),
-    _token("jwt", "eyJ", r"[\w-]{8,4000}+\.[\w-]{8,}+\.[\w-]*(?:\.[\w-]{8,}){0,2}"),
+    _token("jwt", "eyJ", r"[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*(?:\.[\w-]{8,}){0,2}"),
     Rule("telegram-token", (":AA",), r"(?<=\d{8}):(?P<s>AA[\w-]{32,34})(?![\w-])"),
     Rule("webhook", ("hooks.slack.com/",), r"hooks\.slack\.com/\w+/(?P<s>[\w/]{20,})"),
     Rule("webhook", ("/api/webhooks/",), r"/api/webhooks/\d{15,}/(?P<s>[\w-]{40,})"),
@@ -116,19 +119,21 @@ RULES = (
     Rule(
         "authorization",
         ("authorization",),
-        rf"(?i)authorization{_QUOTE}\]? ?[:=,] *{_QUOTE}(?:(?:basic|bearer|token|bot|apikey|digest|negotiate) +)?+"
-        r"(?P<s>[\w.~+/=:|-]{8,}+)(?![(\[])",
+        rf"(?i)authorization{_QUOTE}\]? ?(?:[:=]|,(?= *{_QUOTE}b[ae])) *{_QUOTE}"
+        r"(?:(?:basic|bearer|token|bot|apikey|digest|negotiate) +)?+(?P<s>[\w.~+/=:|-]{8,}+)(?![(\[])",
         _is_credential,
     ),
-    Rule("authorization", ("bearer ",), r"(?i)bearer +(?P<s>[\w.~+/=|-]{16,})", _is_random),
+    Rule("authorization", ("bearer ",), r"(?i)bearer +(?P<s>[\w.~+/=|-]{16,})", is_long_random),
     Rule("cookie", ("cookie:",), r"""(?i)cookie: *(?P<s>[\w.-]+=[^\r\n"'\\]{16,})""", _is_random),
     Rule(
         "password",
         (" -u ", " --user "),
-        rf""" (?:-u|--user) {_QUOTE}[\w.@-]+:(?!\d+\b)(?P<s>[^\s"'\\/]{{6,}})""",
-        _is_credential,
+        rf""" (?:-u|--user) {_QUOTE}[\w.@-]+:(?!\d+\b)(?P<s>[^\s"'\\/]{{8,}})""",
+        _is_real,
     ),
     Rule("password", ("mysql",), r"""mysql\w* [^\n|;&\\]{0,120}?(?<= )-p'?(?P<s>[^\s"'\\]{4,})""", _is_real),
+    Rule("password", ("<password>",), r"(?i)<password>(?P<s>[^<\s]{4,200})</", _is_real),
+    Rule("password", (";password=", ";pwd="), r"""(?i);(?:password|pwd)=(?P<s>[^\s;"'\\]{4,200})""", _is_real),
     Rule("password", ("sshpass",), rf"""sshpass -p ?{_QUOTE}(?P<s>[^\s"'\\]{{4,}})""", _is_real),
     Rule("private", ("<private>",), r"(?i)<private>(?!`)[\s\S]*?</private>"),
 )
@@ -139,16 +144,22 @@ def find_secrets(text: str) -> Iterator[Span]:
     automaton, finders = _scanner()
     folded = text.encode("ascii", "replace").lower()  # one byte for each character, so that positions agree
     last_closer = folded.rfind(b"</private>")
+    resume: dict[int, int] = {}  # without it, a long run of one prefix would be read again from each repeat
     for keyword, position, _ in automaton.find_matches_as_indexes(folded, overlapping=True):
-        if position > last_closer and text[position] == "<":
-            continue  # else each of many unclosed tags would be read to the end
-        if span := finders[keyword](text, position):
+        if position < resume.get(keyword, 0) or (position > last_closer and folded.startswith(b"<private>", position)):
+            continue
+        span, resume[keyword] = finders[keyword](text, position)
+        if span:
             yield span
 
 
+def _assignment(text: str, position: int) -> tuple[Span | None, int]:
+    span = assigned_secret(text, position)
+    return span, span[1] if span else position
+
+
 @cache
-def _scanner() -> tuple[BytesAhoCorasick, list[Callable[[str, int], Span | None]]]:
-    pairs: list[tuple[str, Callable[[str, int], Span | None]]]
-    pairs = [(keyword, rule) for rule in RULES for keyword in rule.keywords]
-    pairs += [(keyword, assigned_secret) for keyword in KEYWORDS]
+def _scanner() -> tuple[BytesAhoCorasick, list[_Finder]]:
+    pairs: list[tuple[str, _Finder]] = [(keyword, rule) for rule in RULES for keyword in rule.keywords]
+    pairs += [(keyword, _assignment) for keyword in KEYWORDS]
     return BytesAhoCorasick([keyword.lower().encode() for keyword, _ in pairs]), [finder for _, finder in pairs]

@@ -6,6 +6,7 @@ from storage import files, in_git, is_clean, learn, on_disk, put, read
 from helpers import git, memctl, memctl_json, write_note, write_session
 from memdir.errors import MemdirError, UsageError
 from memdir.forget import forget
+from memdir.notes import editing
 from memdir.types import Change, Evidence
 
 SAID = "We live at 14 Quillon Road, remember that."
@@ -57,8 +58,6 @@ def test_a_session_goes_with_what_was_learned_from_it_alone(memory, session, tmp
 
 
 def test_a_claim_that_a_person_wrote_only_loses_the_footnote(memory, session):
-    from memdir.notes import editing
-
     _, stored = session
     write_note(memory.root, "style.md", "- Indent with tabs.")
     note = memory.notes()["style.md"]
