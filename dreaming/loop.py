@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from dreaming import judges
+from dreaming import judges, reminders
 from dreaming.report import Entry, Report
 from dreaming.state import Dream, DreamSettings
 from memdir.models.budget import Budget
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from memdir import Memory
 
 # Each is a module of this package with a function `run(dream)`. A dream with nothing new imports none of them.
-PASSES = ("replay", "verify", "merge", "relink", "wiki", "index")
+PASSES = ("replay", "reminders", "verify", "merge", "relink", "wiki", "index")
 
 
 def dream(
@@ -46,6 +46,7 @@ def dream(
         if not dry_run:
             memory.store.snapshot()
             if _nothing_is_new(memory, chosen.name, now):
+                reminders.prepare(memory)
                 return Report(name, chosen.name, now, idle=True, usage=budget.usage())
         from dreaming.gate import Gate
 
@@ -59,6 +60,7 @@ def dream(
         report = _report(gate)
         if not dry_run:
             _record(state, report, filed, start)
+            reminders.prepare(memory)
         return report
 
 

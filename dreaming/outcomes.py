@@ -1,0 +1,67 @@
+"""What a session did after each reminder, read from its transcript."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from memdir.types import Event, Turn, digest
+from waking.anticipation import step_key
+from waking.steps import PROMPT, Step
+from waking.triggers.commands import Rule
+from waking.triggers.lexicon import COMMON, concepts
+from waking.triggers.trigger import AVOID, ERROR, SUBJECT, Trigger
+from waking.working.state import State, checksum
+
+_HORIZON = 60
+"""Turns after a reminder in which its effect would show."""
+
+
+def outcomes(state: State, turns: Sequence[Turn]) -> Iterator[Event]:
+    """A `reminded` event for each reminder whose outcome is plain, and a `needed` event for each note needed."""
+    seen: set[str] = set()
+    for entry in state.logged():
+        event: Event = {}
+        if entry["kind"] == "needed":
+            after = step_key(entry["after"])
+            event = {"key": digest(state.session, after, entry["note"]), "after": after, "note": entry["note"]}
+        elif entry["kind"] == "reminded":
+            trigger = Trigger(**entry["trigger"])
+            at = _place(turns, entry["checksum"], trigger)
+            if outcome := at is not None and _outcome(trigger, entry["step"], turns[at : at + _HORIZON]):
+                key = digest(state.session, trigger.key)
+                event = {"key": key, "note": trigger.note, "trigger": trigger.key, "outcome": outcome}
+        if event and event["key"] not in seen:
+            seen.add(event["key"])
+            yield {"kind": entry["kind"], **event}
+
+
+def _place(turns: Sequence[Turn], wanted: str, trigger: Trigger) -> int | None:
+    """Where the step stands that the reminder was for, else the reminder itself."""
+    steps = ((at, turn) for at, turn in enumerate(turns) if turn.role in ("user", "call"))
+    own = (at for at, turn in steps if wanted in (checksum(turn.text), checksum(turn.text.partition("\n")[0])))
+    injected = (at for at, turn in enumerate(turns) if turn.role == "injected" and trigger.text[:80] in turn.text)
+    return next(own, next(injected, None))
+
+
+def _outcome(trigger: Trigger, kind: str, turns: Sequence[Turn]) -> str:
+    """`followed`, `ignored`, `wrong`, or nothing if the turns do not show. A reminder never stops its own step."""
+    first, later = turns[0], turns[1:]
+    result = next((turn for turn in later if turn.role == "result" and turn.call_id == first.call_id), None)
+    foretold_failure = ERROR in trigger.literals and bool(trigger.named(SUBJECT, AVOID))
+    if first.role == "call" and foretold_failure and result and not result.failed:
+        if not any(message in result.text for message in trigger.named(ERROR)):  # a pipe hides an exit code
+            return "wrong"
+    rule = Rule(trigger, lambda _: 1.0)
+    news = trigger.about() - COMMON - set(concepts(first.text[:2000]))
+    for turn in later:
+        step = Step.of_tool(turn.name, turn.text) if turn.role == "call" else None
+        for call in step.calls if step else ():
+            if step and rule.is_kept(call, step.calls) and not call.looks:
+                return "followed"
+            if step and rule.is_broken(call, step.calls):
+                return "ignored"
+        repeated = news.intersection(concepts(turn.text[:4000])) if turn.role == "assistant" else set()
+        if len(repeated) >= max(2, len(news) / 3) or (turn.role in ("assistant", "call") and trigger.note in turn.text):
+            return "followed"
+    answered = kind == PROMPT and any(turn.role == "user" for turn in later)
+    return "ignored" if answered else ""

@@ -1,0 +1,107 @@
+"""The reminders pass: see what became of the reminders that sessions were given, and compile the next ones."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput
+from memdir.types import Change, Event, Session, digest
+from waking.triggers.building import in_doubt, refresh
+from waking.working.state import State, folder
+
+if TYPE_CHECKING:
+    from dreaming.state import Dream
+    from memdir import Memory
+
+_KEPT_FOR = 30 * 86_400
+"""Seconds after its last step for which a working state is kept."""
+_ENOUGH = 3
+"""So many sessions must agree before a note is promoted or quietened."""
+_MOST_NEEDS = 1000
+
+
+def prepare(memory: Memory) -> None:
+    """Compile the triggers of the notes that changed. Every dream ends with this, even one that found nothing new."""
+    events = memory.ledger.events
+    facts = {
+        "withheld": sorted(in_doubt(memory)),
+        "quiet": sorted({key for event in events("quietened") for key in event.get("triggers", ())}),
+        "needs": _needs(events("needed")),
+        "aliases": memory.settings._projects,
+        "basis": digest(memory.settings.fingerprint, len(events("adopted"))),
+    }
+    refresh(memory, facts)
+    with suppress(OSError), os.scandir(folder(str(memory.root))) as entries:
+        files = [(entry.path, entry.name.rpartition(".")[0], entry.stat().st_mtime) for entry in entries]
+        active = {name for _, name, changed in files if changed > time.time() - _KEPT_FOR}
+        for path in (path for path, name, _ in files if name not in active):
+            os.unlink(path)
+
+
+def run(dream: Dream) -> Iterator[Change]:
+    from dreaming.leads import follow_leads
+    from dreaming.outcomes import outcomes
+
+    for state, session in _unread(dream):
+        try:
+            turns = dream.memory.transcripts.turns(session.path)
+        except (BadInput, OSError):
+            continue  # the replay pass names it
+        for event in outcomes(state, turns):
+            if event["note"] in dream.notes and not dream.memory.ledger.events(event["kind"], event["key"]):
+                dream.events.append(event)
+                if "outcome" in event:
+                    dream.counts[f"reminders {event['outcome']}"] += 1
+        yield from follow_leads(dream, state, session, turns)
+        dream.events.append({"kind": "watched", "key": session.path, "size": session.size})
+    dream.events += _standings(dream)
+
+
+def _unread(dream: Dream) -> Iterator[tuple[State, Session]]:
+    """Each working state whose session was captured and has grown since a dream last looked."""
+    root = str(dream.memory.root)
+    for file in sorted(Path(folder(root)).glob("*.json")):
+        state = State(root, file.stem).load()
+        for session in dream.memory.transcripts.by_id(state.session)[-1:]:
+            if all(mark.get("size") != session.size for mark in dream.memory.ledger.events("watched", session.path)):
+                yield state, session
+
+
+def _standings(dream: Dream) -> list[Event]:
+    """Promote a note whose reminders are followed. Quieten a trigger that is wrong, or that nobody heeds."""
+    new = [event for event in dream.events if event["kind"] == "reminded"]
+    tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for event in [*dream.memory.ledger.events("reminded"), *new] if new else ():
+        tallies[event.get("note", ""), event.get("trigger", "")][event.get("outcome", "")] += 1
+    found: list[Event] = []
+    for path, key in sorted({(event["note"], event["trigger"]) for event in new}):
+        tally, note = tallies[path, key], dream.notes[path]
+        # That an agent ignores the user's own rule is no reason to stop telling it.
+        ignored = 0 if note.pinned or note.type in ("user", "feedback") else tally["ignored"]
+        against = tally["wrong"] + ignored / 2
+        if tally["followed"] >= _ENOUGH and tally["followed"] > 2 * against:
+            standing: Event = {"kind": "promoted", "key": key, "note": path}
+        elif against >= _ENOUGH and against > 2 * tally["followed"] and not note.pinned:
+            standing = {"kind": "quietened", "key": key, "note": path, "triggers": [key]}
+        else:
+            continue
+        if not dream.memory.ledger.events(standing["kind"], key):
+            found.append(standing)
+            dream.counts[f"notes {standing['kind']}"] += 1
+    return found
+
+
+def _needs(events: list[Event]) -> dict[str, list[str]]:
+    """For each kind of step, the notes that at least two sessions needed after it, the most needed first."""
+    counts = Counter((event.get("after", ""), event.get("note", "")) for event in events)
+    needs: dict[str, list[str]] = defaultdict(list)
+    for (step, note), sessions in counts.most_common(_MOST_NEEDS):
+        if sessions >= 2 and len(needs[step]) < 2:
+            needs[step].append(note)
+    return dict(needs)

@@ -1,0 +1,81 @@
+"""Guess which notes a session will need next, and keep score of the guesses."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+
+from memdir.types import digest
+from waking.steps import PROMPT, Step
+from waking.triggers.matching import Matcher
+from waking.triggers.table import Table
+from waking.working.state import State, folder
+
+LEAST_RATE = 0.5
+_WINDOW, _ENOUGH = 50, 10
+"""The rate is that of the last so many guesses, and counts once there are enough."""
+_MOST = 3
+_NEAR = -1.5
+"""The score from which a trigger is near enough to a cue, or to a prompt, for its note to be of use."""
+
+
+@dataclass(frozen=True, slots=True)
+class HitRate:
+    """How many of the last guesses were needed by the end of the next prompt."""
+
+    hits: int
+    total: int
+
+    @property
+    def rate(self) -> float | None:
+        return self.hits / self.total if self.total else None
+
+    @property
+    def on(self) -> bool:
+        """Guessing goes on while preloading is off, so it can earn its way back."""
+        return self.total < _ENOUGH or self.hits >= LEAST_RATE * self.total
+
+
+def hit_rate(root: str) -> HitRate:
+    marks = b""
+    with suppress(OSError), open(_score_file(root), "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _WINDOW))
+        marks = file.read()
+    return HitRate(marks.count(b"+"), len(marks))
+
+
+def preloaded(root: str, session: str) -> list[str]:
+    """The notes to pass to `Memory.context`, best first. There are none while too few guesses are right."""
+    return usable(root, State(root, session).load())
+
+
+def usable(root: str, state: State) -> list[str]:
+    return list(state.preloaded) if hit_rate(root).on else []
+
+
+def step_key(outline: str) -> str:
+    """What similar steps share. It may go into the ledger, which holds no words."""
+    return digest(outline.partition(";")[0].split()[:2])
+
+
+def anticipate(state: State, table: Table, matcher: Matcher, prompt: str) -> None:
+    """At a new prompt, score the last guesses and make the next, from the cue and from what past sessions needed."""
+
+    def near(text: str) -> list[str]:
+        return [match.trigger.note for match in matcher.candidates(Step(PROMPT, text)) if match.score > _NEAR]
+
+    asked = near(prompt)
+    if state.preloaded:
+        with suppress(OSError):
+            os.makedirs(folder(table.root), mode=0o700, exist_ok=True)
+            with open(_score_file(table.root), "ab") as file:
+                file.write(b"".join(b"+" if note in (*state.needed, *asked) else b"-" for note in state.preloaded))
+    habitual = (table.fact("needs") or {}).get(step_key(state.previous), []) if state.previous else []
+    cued = asked if state.cue == prompt else near(state.cue)
+    guesses = [note for note in dict.fromkeys([*habitual, *cued]) if note not in state.said]
+    state.preloaded, state.needed = guesses[:_MOST], []
+
+
+def _score_file(root: str) -> str:
+    return os.path.join(folder(root), "guesses.txt")

@@ -1,0 +1,216 @@
+"""Reminders for any agent loop."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memdir.errors import UsageError
+from memdir.types import Turn
+from waking import anticipation, live, watching
+from waking.steps import COMMAND, EDIT, FAILURE, PROMPT, Step
+from waking.triggers.building import redactor, refresh
+from waking.triggers.matching import Matcher
+from waking.triggers.meaning import similarity
+from waking.triggers.table import Table
+from waking.wording import Reminder, briefing
+from waking.working import attempts, rules
+from waking.working.state import State
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.models.budget import Budget
+    from memdir.models.large import LargeModel
+    from memdir.search.context import Context
+
+_COMPILING = 0.1
+"""Seconds that a hook may spend on notes that changed since the last dream."""
+_LONGEST_TEXT = 20_000
+_RECALLED = 6
+
+
+@dataclass(frozen=True)
+class RemindSettings:
+    """The table `[remind]` of the per-user file."""
+
+    model: str = ""
+    """A large model to ask at each prompt, and at each step of a loop of your own."""
+    timeout: float = 6.0
+    """Seconds for both of its calls together."""
+    embeddings: bool = True
+
+
+class Reminders:
+    """Watches one session, and speaks only when a note or an earlier step would change the next one.
+
+    With a `session` id, the working state is a file that other processes share and the next dream reads. With a
+    `project`, other projects' notes stay silent. `model` and `budget` are as for a dream. `transcript` is the file
+    that the agent writes, if there is one. Unless `patient`, notes that changed are compiled only a few at a time.
+    """
+
+    def __init__(
+        self,
+        memory: Memory,
+        session: str = "",
+        *,
+        project: str | None = None,
+        model: str | None = None,
+        budget: Budget | None = None,
+        transcript: str | os.PathLike[str] | None = None,
+        patient: bool = True,
+    ) -> None:
+        self._memory, self._root, self._project = memory, str(memory.root), project
+        self._settings = memory.settings.user("remind", RemindSettings)
+        self._model_name, self._budget = model or self._settings.model, budget
+        self._transcript = Path(transcript).expanduser() if transcript else None
+        self._seconds = math.inf if patient else _COMPILING
+        self._feed = live.MessageFeed(memory.root)
+        self._state = State(self._root, session)
+
+    @property
+    def state(self) -> State:
+        """The working state as it is now."""
+        return self._state.load()
+
+    def check(
+        self, *, prompt: str | None = None, command: str = "", file: str = "", error: str = "", recent: str = ""
+    ) -> Reminder | None:
+        """The reminder for one step: a prompt, a command about to run, a file about to be edited, or an error.
+
+        `error` may come with the `command` that failed. `recent` is text that the agent already has in view.
+        """
+        if (prompt is not None) + bool(command or error) + bool(file) != 1:
+            raise UsageError("Give one of a prompt, a command and a file.", 'Example: memctl remind --command "make"')
+        if prompt is not None:
+            return self.consider(Step(PROMPT, prompt), recent)
+        return self.consider(Step(EDIT, file) if file else Step(FAILURE if error else COMMAND, command, error), recent)
+
+    def step(self, messages: Sequence[Mapping[str, Any]]) -> str | None:
+        """Read what is new in an OpenAI or Anthropic message list, and return text to add to it, if any.
+
+        Call it after the user's prompt, after tool results and, to speak before a tool runs, after the agent's call.
+        """
+        seen, new = self._feed.read(messages)
+        answered = {turn.call_id for turn in new if turn.role == "result"}
+        latest = max((at for at, turn in enumerate(new) if turn.role in ("assistant", "call")), default=-1)
+        reminder = None
+        for at, turn in enumerate(new):
+            step, before = _step_of(turn), [*seen, *new[:at]][-7:]
+            pending = turn.call_id not in answered if turn.role == "call" else at > latest
+            if step and pending and not reminder:
+                recent = "\n".join(
+                    each.text[:1000] for each in before if each.call_id != turn.call_id or not each.call_id
+                )
+                reminder = self.consider(step, recent, turns=[*before, turn])
+                continue
+            with self._state as state:
+                if step:
+                    watching.advance(state, self._redacted(step))
+                rules.observe(state, [turn], self._redact)
+        return reminder and f"<memctl>{reminder.text}</memctl>"
+
+    def compacted(self) -> str | None:
+        """Note that the agent's context was compacted or folded, and return its constraints and open work."""
+        turns = live.transcript_turns(self._transcript, self._memory.root)
+        with self._state as state:
+            released = {entry["text"] for entry in state.logged() if entry["kind"] == "released"}
+            kept = {entry["id"] for entry in state.constraints}
+            # Prompts were heard as they came, unless the state is younger than the session.
+            unheard = [
+                turn for turn in turns if turn.line > state.replayed and (turn.role != "user" or not state.replayed)
+            ]
+            rules.observe(state, unheard, self._redact)
+            state.constraints = [e for e in state.constraints if e["id"] in kept or e["text"] not in released]
+            state.replayed = turns[-1].line if turns else state.replayed
+            watching.mark_compacted(state)
+            text = briefing(state)
+        return text and self._redact(text)
+
+    def context(self, query: str, budget: int, **options: Any) -> Context:
+        """`Memory.context`, with the notes that this session is likely to need next in a capped share of it."""
+        expected = anticipation.usable(self._root, self.state)
+        return self._memory.context(query, budget, **{"project": self._project, "preloaded": expected} | options)
+
+    def release(self, constraint: str, reason: str) -> None:
+        """Remove the constraint with this id from the working state, and log the reason."""
+        with self._state as state:
+            if not state.release(constraint, self._redact(reason)):
+                known = ", ".join(entry["id"] for entry in state.constraints) or "none"
+                raise UsageError(f"The session has no constraint {constraint}", f"Its constraints are: {known}.")
+
+    def consider(self, step: Step, recent: str = "", turns: Sequence[Turn] = (), model: bool = True) -> Reminder | None:
+        """What `check`, `step` and the hooks come down to. `turns` end with the step's own."""
+        step, advised = self._redacted(step), model and bool(self._model_name)
+        refresh(self._memory, seconds=self._seconds)
+        with Table(self._root) as table:
+            matcher = Matcher(table, self._project, similarity(self._memory) if self._settings.embeddings else None)
+            with self._state as state:
+                line = turns[-1].line if turns else live.next_line(state, self._transcript)
+                if step.kind == PROMPT:
+                    rules.hear(state, step.text, line)
+                    anticipation.anticipate(state, table, matcher, step.text)
+                elif step.kind == FAILURE:
+                    attempts.record_failure(state, step, line)
+                if not advised:
+                    return watching.consider(self._root, state, matcher, step, recent)
+                watching.advance(state, step)
+            return self._advise(matcher, step, turns or self._window(step, recent, line))
+
+    def _advise(self, matcher: Matcher, step: Step, turns: Sequence[Turn]) -> Reminder | None:
+        """The two phases. No lock is held while the model thinks."""
+        from waking.working import advising
+
+        model, state = self._model, self._state
+        deadline = time.monotonic() + self._settings.timeout
+        recalled = [match.trigger for match in matcher.candidates(step)[:_RECALLED]]
+        notes = advising.gate(state, f"{step.text} {step.error}", recalled)
+        update = advising.within(deadline - time.monotonic(), lambda: advising.ask_update(model, state, turns, notes))
+        if update is None:
+            return None
+        with state:
+            advising.apply_update(state, update, turns, self._redact)
+        said = advising.within(deadline - time.monotonic(), lambda: advising.ask_reminder(model, state, turns, notes))
+        if said:
+            said.text = self._redact(said.text)
+            with state:
+                watching.record_reminder(state, step, said, notes)
+        return said
+
+    def _window(self, step: Step, recent: str, line: int) -> list[Turn]:
+        earlier = live.transcript_turns(self._transcript, self._memory.root)[-7:]
+        shown = [*earlier, *([Turn(line, "injected", recent)] if recent else [])]
+        own = Turn(line, "user" if step.kind == PROMPT else "call", step.text)
+        return [*shown, own, *([replace(own, role="result", text=step.error, failed=True)] if step.error else [])]
+
+    def _redacted(self, step: Step) -> Step:
+        """The text of a prompt or a failure may be kept in the state, and that of other steps is not."""
+        if step.kind not in (PROMPT, FAILURE):
+            return step
+        return Step(step.kind, self._redact(step.text[:_LONGEST_TEXT]), self._redact(step.error[-_LONGEST_TEXT:]))
+
+    @cached_property
+    def _redact(self) -> Callable[[str], str]:
+        return redactor(self._memory)
+
+    @cached_property
+    def _model(self) -> LargeModel:
+        from memdir.models.large import open_model
+
+        model = open_model(self._model_name, self._memory, self._budget)
+        if model is None:
+            raise UsageError("The model's name is blank", "Give a name such as `claude`, or leave it out.")
+        return model
+
+
+def _step_of(turn: Turn) -> Step | None:
+    if turn.role == "user":
+        return Step(PROMPT, turn.text)
+    if turn.role == "call":
+        return Step.of_tool(turn.name, turn.text)
+    return Step(FAILURE, turn.request, turn.text) if turn.role == "result" and turn.failed else None

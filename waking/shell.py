@@ -1,0 +1,155 @@
+"""A shell command as the programs that it runs. Tool hooks import this, so it stays light."""
+
+from __future__ import annotations
+
+import re
+
+LONGEST = 4000
+"""Characters of a command that are read, once its here-documents are set aside."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+LAUNCHERS = _words("sudo env time nice nohup timeout xargs npx bunx uvx exec do then python bash sh zsh")
+_RUNNERS = _words("bundle:exec uv:run poetry:run pipenv:run pnpm:exec pnpm:dlx yarn:dlx npm:exec")
+_READERS = _words(
+    """cat head tail less more nl wc grep egrep rg ag ls tree find fd stat file du df which type pwd echo printf cd diff
+    jq awk sed sort uniq cut tr ps man test [ true sleep date for done fi if while read whoami printenv"""
+)
+_PATTERN_FIRST = _words("grep egrep rg ag echo printf sed awk jq")
+_QUERIES = _words(
+    """status log logs diff show list ls ps get describe info inspect view version help blame grep search plan why
+    outdated history current top checks"""
+)
+_HARMLESS_FLAGS = _words("--help --version --dry-run --list --describe --collect-only --check")
+_WRITERS = _words("rm mv tee touch truncate vi vim nvim nano emacs code edit chmod shred unlink rmdir")
+_MESSAGE_FLAGS = _words("-m -am -sm --message --title --body --grep")
+_INTERPRETERS = _words("psql mysql sqlite3 mongosh redis-cli ssh clickhouse-client duckdb")
+_SPELLINGS = {"python3": "python", "pip3": "pip", "docker-compose": "docker compose", "egrep": "grep"}
+_TOKEN = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'|&;<>\\])+|\d?>>?&?\d?|&&|\|\|?|[;\n]""", re.S)
+
+
+class Call:
+    """One program with its arguments."""
+
+    __slots__ = ("message", "program", "start", "words", "written")
+
+    def __init__(self, tokens: list[str]) -> None:
+        self.words: list[str] = []
+        """Without quotes, and with `--flag=value` as two."""
+        self.written: list[str] = []
+        """The files that it changes, as far as its words show."""
+        self.message = ""
+        """Text that it only carries or looks for, such as a commit message."""
+        for before, token in zip(["", *tokens], tokens, strict=False):
+            self._add(before, token)
+        self.start = self._launched()
+        self.program = self.words[self.start].rpartition("/")[2] if self.words else ""
+        arguments = self.words[self.start + 1 :]
+        if self.program in _PATTERN_FIRST:
+            self._set_pattern_aside()
+        in_place = self.program in ("sed", "perl") and any(w[:2] == "-i" or w in ("-pi", "-Ei") for w in arguments)
+        if in_place or self.program in _WRITERS or "-delete" in arguments:
+            self.written += [word for word in self.words[self.start + 1 :] if word[:1] != "-"]
+        elif self.program in ("cp", "rsync", "scp"):
+            self.written += arguments[-1:]
+
+    @property
+    def head(self) -> list[str]:
+        """The program and the plain words that follow it, which are its subcommands if it has any."""
+        plain = [word for word in self.words[self.start + 1 :][:5] if re.fullmatch(r"[a-z][a-z:-]{0,19}", word)]
+        return [self.program, *plain[:3]] if self.program else []
+
+    @property
+    def looks(self) -> bool:
+        """Whether it changes nothing."""
+        if self.written:
+            return False
+        subcommands = [word.rpartition(":")[2] for word in self.head[1:]]
+        asks = (
+            not _QUERIES.isdisjoint(subcommands) and self.program != "go" and subcommands[0] not in ("add", "install")
+        )
+        version = self.words[self.start + 1 :] in (["-v"], ["-V"], ["-h"])
+        flagged = any(word.partition("=")[0] in _HARMLESS_FLAGS for word in self.words)
+        return self.program in _READERS or asks or version or flagged
+
+    def _add(self, before: str, token: str) -> None:
+        word = token.replace('"', "") if token[-1] == '"' else token.replace("'", "") if token[-1] == "'" else token
+        if _redirects(token) or not word:
+            return
+        if _redirects(before) and "&" not in before:
+            self.written += [word] if word != "/dev/null" else []
+        elif before in _MESSAGE_FLAGS and word != token:
+            self.message += f"{word}\n"
+        elif word.startswith("--") and "=" in word:
+            flag, _, value = word.partition("=")
+            self.words.append(flag)
+            if value:
+                self._add(flag, f'"{value}"')
+        elif word != token:
+            self.words.append(word)
+        else:
+            name = word.rpartition("/")[2].partition(".")[0] if "python3" in word else word
+            self.words += _SPELLINGS.get(name, word).split()
+            if self.words[-2:] in (["npm", "i"], ["npm", "add"], ["pnpm", "i"]):
+                self.words[-1] = "install"
+
+    def _launched(self) -> int:
+        """Where the program stands, after assignments and whatever only starts it."""
+        at, words = 0, self.words
+        while at < len(words) - 1:
+            word, following = words[at].rpartition("/")[2], words[at + 1]
+            if f"{word}:{following}" in _RUNNERS or (word, following) == ("python", "-m"):
+                at += 2
+            elif "=" in words[at] or word.isdigit() or (word in LAUNCHERS and following[0] != "-"):
+                at += 1
+            else:
+                break
+        return min(at, max(len(words) - 1, 0))
+
+    def _set_pattern_aside(self) -> None:
+        places = [at for at in range(self.start + 1, len(self.words)) if self.words[at][:1] != "-"]
+        aside = places if self.program in ("echo", "printf") else places[:1]
+        self.message += " ".join(self.words[at] for at in aside)
+        self.words = [word for at, word in enumerate(self.words) if at not in aside]
+
+
+def calls(command: str) -> list[Call]:
+    """The calls of a chain, a pipeline or a script, in order. Any text gives a result."""
+    groups: list[list[str]] = [[]]
+    for token in _TOKEN.findall(_without_documents(command).replace("\\\n", " ")[:LONGEST]):
+        if token in ("&&", "||", "|", ";", "\n"):
+            groups.append([])
+        elif groups[-1] or token[0] != "#":
+            groups[-1].append(token.lstrip("(") or token if not groups[-1] else token)
+        else:
+            groups[-1] += ["echo", token]  # a comment runs nothing
+    found = []
+    for call in filter(lambda call: call.words or call.written, map(Call, groups)):
+        inner = call.program in ("bash", "sh", "zsh") and call.words[-2:-1] in (["-c"], ["-lc"])
+        found += calls(call.words[-1]) if inner and len(call.words[-1]) < len(command) else [call]
+    return found
+
+
+def _redirects(token: str) -> bool:
+    return token.lstrip("0123456789")[:1] == ">"
+
+
+def _without_documents(command: str) -> str:
+    """Drop the body of each here-document, unless it is an argument or a database or remote shell would run it."""
+    if "<<" not in command:
+        return command
+    lines: list[str] = []
+    end, runs, argument = "", False, False
+    for line in command[: 50 * LONGEST].split("\n"):
+        if end and line.strip() == end:
+            end = ""
+        elif end and (runs or argument):
+            lines[-1] += ' "{}"'.format(line.replace('"', "")) if runs else line.replace('"', "") + "\n"
+        elif not end:
+            if opened := re.search(r"""(\$\(cat )?(?<!<)<<-?\s*['"]?(\w+)['"]?""", line):
+                end, argument, runs = opened[2], bool(opened[1]), not _INTERPRETERS.isdisjoint(line.split())
+            lines.append(line.replace(opened[0], "") if opened else line)
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""When a note should speak: compiled ahead of time, then matched against one step of an agent."""

@@ -1,0 +1,155 @@
+"""Keep the table of triggers in step with the notes. The cost follows the notes that changed."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from memdir.errors import BadInput
+from memdir.store import layout
+from waking.triggers.lexicon import concepts
+from waking.triggers.table import SCHEMA, VERSION, stamp, table_path
+from waking.triggers.trigger import AVOID, ERROR, PREFER, SUBJECT, Trigger
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+_BATCH = 50
+
+
+def refresh(memory: Memory, facts: Mapping[str, object] | None = None, seconds: float = math.inf) -> int:
+    """Compile the notes that changed, for about `seconds` at most, and return their number.
+
+    A dream passes `facts`, which are kept until the next: `withheld` (the keys of claims in doubt), `quiet` (the keys
+    of triggers that are not to speak), `needs` (see `waking.anticipation`) and `basis` (whatever else, besides a note's
+    text, decides what is compiled from it). A damaged table is built anew; a busy one is left to its writer.
+    """
+    path = table_path(str(memory.cache.parent))
+    for _ in range(2):
+        try:
+            with closing(sqlite3.connect(path, timeout=min(seconds, 30))) as db:
+                return _Builder(memory, db).update(facts, time.monotonic() + seconds)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF not in (
+                sqlite3.SQLITE_CORRUPT,
+                sqlite3.SQLITE_NOTADB,
+                sqlite3.SQLITE_ERROR,
+            ):
+                break
+            for ending in ("", "-wal", "-shm"):
+                with suppress(OSError):
+                    os.unlink(path + ending)
+    return 0
+
+
+class _Builder:
+    def __init__(self, memory: Memory, db: sqlite3.Connection) -> None:
+        self._memory, self._db, self._root = memory, db, str(memory.root)
+        db.executescript("PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON")
+        if db.execute("PRAGMA user_version").fetchone() != (VERSION,):
+            drops = "".join(f"DROP TABLE IF EXISTS {name};" for name in ("notes", "triggers", "postings", "facts"))
+            db.executescript(f"PRAGMA journal_mode=WAL; BEGIN; {drops} {SCHEMA} COMMIT;")
+        self._facts = {name: json.loads(value) for name, value in db.execute("SELECT * FROM facts")}
+
+    def update(self, facts: Mapping[str, object] | None, deadline: float) -> int:
+        if facts is None and "withheld" not in self._facts:
+            facts = {"withheld": sorted(in_doubt(self._memory))}
+        self._learn(facts or {})
+        compiled = dict(self._db.execute("SELECT path, stamp FROM notes"))
+        present = {path: stamp(self._root, path) for path in layout.note_paths(self._memory.root) if path.isprintable()}
+        changed = [path for path in compiled.keys() | present.keys() if compiled.get(path) != present.get(path)]
+        done = 0
+        for done, path in enumerate(sorted(changed), 1):
+            self._compile(path, present.get(path))
+            if done % _BATCH == 0:
+                self._db.commit()
+            if time.monotonic() > deadline:
+                break
+        if changed:
+            self._keep("size", self._db.execute("SELECT count(*) FROM triggers").fetchone()[0])
+        self._db.commit()
+        return done
+
+    @cached_property
+    def _redact(self) -> Callable[[str], str]:
+        return redactor(self._memory)
+
+    def _learn(self, facts: Mapping[str, object]) -> None:
+        """Store the facts that changed, and mark the notes that they bear on as changed too."""
+        before = dict(self._facts)
+        for name, value in facts.items():
+            if value != before.get(name):
+                self._keep(name, value)
+        if "basis" in before and before["basis"] != self._facts["basis"]:
+            self._db.execute("UPDATE notes SET stamp = 'old'")
+        for key in set(before.get("withheld", ())) ^ set(self._facts["withheld"]):
+            self._db.execute("UPDATE notes SET stamp = 'old' WHERE instr(keys, ?)", (key,))
+
+    def _keep(self, name: str, value: object) -> None:
+        self._facts[name] = value
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+
+    def _compile(self, path: str, stamped: str | None) -> None:
+        from memdir.notes.dates import note_project
+        from memdir.notes.notebook import read_note
+        from waking.triggers.compiling import compile_note
+
+        db = self._db
+        db.execute("DELETE FROM postings WHERE id IN (SELECT id FROM triggers WHERE note = ?)", (path,))
+        db.execute("DELETE FROM triggers WHERE note = ?", (path,))
+        db.execute("DELETE FROM notes WHERE path = ?", (path,))
+        if stamped is None:
+            return
+        try:
+            note = read_note(self._memory.root, path)
+        except BadInput:  # a dream names it and the cause
+            db.execute("INSERT INTO notes VALUES (?, ?, '', NULL, '')", (path, stamped))
+            return
+        about = (note_project(self._memory, note), note.expires and note.expires.timestamp())
+        db.execute(
+            "INSERT INTO notes VALUES (?, ?, ?, ?, ?)", (path, stamped, *about, " ".join(c.key for c in note.claims))
+        )
+        for trigger in compile_note(note.with_text(self._redact(note.text)), set(self._facts["withheld"])):
+            row = (path, trigger.key, json.dumps(trigger.stored()))
+            number = db.execute("INSERT INTO triggers VALUES (NULL, ?, ?, ?)", row).lastrowid
+            postings = [(term, number, weight) for term, weight in _postings(trigger).items() if term.isprintable()]
+            db.executemany("INSERT INTO postings VALUES (?, ?, ?)", postings)
+
+
+def redactor(memory: Memory) -> Callable[[str], str]:
+    """The store's redaction, without the cost of opening the store."""
+    from memdir.store.redaction import Redactor, RedactSettings
+    from memdir.store.tombstones import Tombstones
+
+    return Redactor(memory.settings.user("redact", RedactSettings), Tombstones(memory.ledger)).text
+
+
+def in_doubt(memory: Memory) -> set[str]:
+    """The keys of the claims that evidence contradicts, or that a waiting proposal would retire."""
+    verdicts = {event.get("key", ""): event.get("verdict") for event in memory.ledger.events("verdict")}
+    keys = {key for key, verdict in verdicts.items() if verdict == "contradicted"}
+    for path in layout.walk(memory.root, f"{layout.DREAMS}/proposals"):
+        from memdir.notes.notebook import read_note
+
+        with suppress(BadInput):
+            fields = read_note(memory.root, path).fields
+            if fields.get("action") in ("correct", "dispute", "conflict", "expire"):
+                retired = fields.get("retires") or []
+                keys.update([retired] if isinstance(retired, str) else retired, [str(fields.get("about"))])
+    return keys
+
+
+def _postings(trigger: Trigger) -> dict[str, float]:
+    """What a rule names counts most in finding it, and its reasons least."""
+    named = concepts(" ".join(trigger.named(AVOID, SUBJECT, PREFER, ERROR)))
+    ruling = [*trigger.title, *trigger.about(AVOID, SUBJECT, PREFER)]
+    scale = 1.0 if trigger.traits else 0.5
+    weights = dict.fromkeys(trigger.about(), 0.5) | dict.fromkeys(ruling, 1.0) | dict.fromkeys(named, 2.0)
+    return {term: scale * weight for term, weight in weights.items()}

@@ -1,0 +1,202 @@
+"""The signs that a command or a file edit goes against a trigger. Tool hooks import this."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from waking.shell import Call
+from waking.triggers.lexicon import COMMON, PLACES, concepts, meaning, rivals
+from waking.triggers.literals import Literal, is_path, resembles, stands
+from waking.triggers.trigger import AVOID, ERROR, FINE, PREFER, SUBJECT, Trigger
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_EDITS = frozenset(concepts("edit delete overwrite generated regenerated hand manual immutable frozen identical"))
+_INSTALLS = ("install", "add", "get", "require", "upgrade", "update", "up")
+_PINS = frozenset(concepts("pin stay upgrade version"))
+_READS = frozenset(concepts("print read cat dump display"))
+
+
+def actions(call: Call) -> set[str]:
+    """The concepts of what a call does, as opposed to what it does it to."""
+    verbs = [word.split()[0] for word in call.words[call.start + 1 :] if " " in word.strip()]
+    head = [word for word in call.head if word not in packages(call)]
+    doing = [*(head[:1] if call.written else head), *verbs[:1], *(["edit"] if call.written else [])]
+    return {concept for word in doing for concept in meaning(word)}
+
+
+def packages(call: Call) -> list[str]:
+    """The dependencies that a call brings in or moves to another version."""
+    verb = next((word for word in call.head[1:] if word in _INSTALLS), None)
+    if verb is None or call.program in ("git", "kubectl", "dvc") or (verb == "get" and call.program != "go"):
+        return []
+    return [word for word in call.words[call.words.index(verb) + 1 :] if word[:1] != "-"]
+
+
+def call_concepts(call: Call) -> list[str]:
+    return [*actions(call), *concepts(" ".join([*call.words, *call.written])[:1000])]
+
+
+class Rule:
+    """A trigger, ready to be held against calls."""
+
+    def __init__(self, trigger: Trigger, weight: Callable[[str], float]) -> None:
+        self._trigger, self._weight = trigger, weight
+        self._avoid, self._prefer, self._subject, self._fine = (
+            [Literal(text) for text in trigger.named(role)] for role in (AVOID, PREFER, SUBJECT, FINE)
+        )
+        self._topic = trigger.about(AVOID, PREFER, SUBJECT) | set(trigger.title)
+
+    def signs(self, call: Call, chain: list[Call], context: set[str]) -> dict[str, float] | None:
+        """None if `call` keeps the rule or is outside it. `context` holds the concepts of the conversation."""
+        own = set(call_concepts(call))
+        around = own.union(*(concepts(" ".join(other.words[1:])) for other in chain if other.program == "cd"))
+        if self.is_kept(call, chain) or self._is_exempt(call, own):
+            return None
+        signs = self._literal_signs(call, chain) | self._word_signs(call, around, context)
+        if call.looks and not self._covers_looking(call, signs):
+            return None
+        return signs
+
+    def is_kept(self, call: Call, chain: list[Call]) -> bool:
+        """Whether the command does what the rule asks for, and nothing more particular that it forbids."""
+        broken = [literal for literal in self._avoid if literal.within(call)]
+        broken += [literal for literal in self._subject if literal.within(call) and ERROR in self._trigger.literals]
+        for wanted in self._prefer:
+            done = wanted.within(call) or (not broken and any(map(wanted.within, chain)))
+            if done or self._is_written_like(wanted, call):
+                amends = bool(wanted.options) and not wanted.names
+                if all(
+                    bad.is_part_of(wanted) or (amends and not bad.options) or self._fails_only(bad, wanted)
+                    for bad in broken
+                ):
+                    return True
+        return False
+
+    def is_broken(self, call: Call, chain: list[Call]) -> bool:
+        """Whether the call plainly does what the rule warns against."""
+        signs = self.signs(call, chain, set()) or {}
+        return any(signs.get(name) for name in ("avoid_command", "avoid_option", "subject_command", "guarded_file"))
+
+    def _fails_only(self, bad: Literal, wanted: Literal) -> bool:
+        return bad in self._subject and not wanted.is_part_of(bad)
+
+    def _is_written_like(self, wanted: Literal, call: Call) -> bool:
+        return resembles(wanted.text, "\n".join([call.message, *call.words])) or (
+            call.program in ("git", "gh") and not wanted.options and stands(wanted.text, call.message)
+        )
+
+    def _is_exempt(self, call: Call, own: set[str]) -> bool:
+        """Whether the call is of a kind, or in a place, that the rule allows or is not about."""
+        if any(literal.within(call) for literal in self._fine):
+            return not any(literal.within(call) for literal in self._avoid)
+        ruled, here = PLACES & self._trigger.about(AVOID, SUBJECT, PREFER), PLACES & own
+        return bool(here & self._trigger.about(FINE) or (here and ruled and "local" not in ruled)) and not here & ruled
+
+    def _literal_signs(self, call: Call, chain: list[Call]) -> dict[str, float]:
+        signs: dict[str, float] = {}
+        for role, literals in ((AVOID, self._avoid), (SUBJECT, self._subject)):
+            for literal in literals:
+                if kind := self._match(literal, call):
+                    signs[kind if kind == "file_written" else f"{role}_{kind}"] = 1
+        names = [literal for literal in self._subject if len(literal.names) == 1 and not literal.options]
+        signs["other_subject"] = bool(names) and not any(name.within(other) for name in names for other in chain)
+        commands = [literal for literal in (*self._avoid, *self._subject) if len(literal.call.words) > 1]
+        ran = "avoid_command" in signs or "subject_command" in signs
+        signs["other_command"] = not ran and any(literal.call.program == call.program for literal in commands)
+        for wanted in self._prefer:
+            if self._nearly(wanted, call):
+                signs["lacks_option" if wanted.options else "nearly_kept"] = 1
+        signs["lacks_remedy"] = "subject_command" in signs and bool(self._prefer)
+        signs["has_alternative"] = "avoid_name" in signs and bool(self._prefer) and not signs["other_subject"]
+        signs["only_cures"] = "cures" in self._trigger.traits
+        signs["other_value"] = any(_other_value(wanted, call) for wanted in self._prefer)
+        preferred = self._trigger.about(PREFER)
+        rival = any(set(concepts(other)) <= preferred for other in rivals(call.program))
+        signs["rival"] = rival and not set(concepts(call.program)) <= preferred
+        guards = bool(_EDITS & self._trigger.about())
+        signs["guarded_file"] = "file_written" in signs and guards
+        used = any(is_path(each.text) and each.within(call) for each in (*self._avoid, *self._subject))
+        signs["file_only_used"] = guards and used and not call.written and "delet" not in actions(call)
+        return signs
+
+    def _match(self, literal: Literal, call: Call) -> str:
+        """How a literal stands in a call: as what is run, an option, a file that is changed, or just a name."""
+        if is_path(literal.text) and any(stands(literal.text, path) for path in call.written):
+            return "file_written"
+        if not literal.within(call, launched=False):
+            same_start = literal.runs_in(call) and call.head[: len(literal.call.head)] == literal.call.head
+            failed_before = ERROR in self._trigger.literals and not literal.options
+            in_message = "commit" in self._topic and "commit" in call.head and stands(literal.text, call.message)
+            return "command" if (same_start and failed_before) or in_message else ""
+        if not literal.names or literal.text[0] == "-":
+            return "option" if len(literal.text) > 2 else "name"
+        return "command" if len(literal.names) + len(literal.options) > 1 or literal.runs_in(call) else "name"
+
+    def _nearly(self, wanted: Literal, call: Call) -> bool:
+        """Whether the call is the wanted command, less its options, its last word or its launcher."""
+        if not wanted.names or len(wanted.call.words) < 2:
+            return False
+        bare = Literal(" ".join(wanted.names[:-1] if not wanted.options and len(wanted.names) > 2 else wanted.names))
+        cures = ERROR in self._trigger.literals and not self._subject
+        return not cures and (bare.within(call) or (wanted.runs_in(call) and wanted.within(call, launched=False)))
+
+    def _word_signs(self, call: Call, own: set[str], context: set[str]) -> dict[str, float]:
+        trigger, weight, doing = self._trigger, self._weight, actions(call)
+        shared = own & self._topic
+        action = max(map(weight, shared & doing), default=0)
+        target = max(map(weight, shared - doing), default=0)
+        avoided = trigger.about(AVOID) - trigger.about(PREFER)
+        program, brought = set(concepts(call.program)), set(concepts(" ".join(packages(call))))
+        options = set(concepts(" ".join(word for word in call.words if word[:2] == "--"))) - doing
+        moves = "upgrad" in own or any(character in " ".join(packages(call)) for character in "@=")
+        in_prose = not self._avoid and not self._subject
+        return {
+            "avoided_program": in_prose and bool(program) and program <= avoided,
+            "avoided_package": max(map(weight, brought & avoided), default=0),
+            "pinned_package": bool(moves and brought & self._topic and _PINS & trigger.about()),
+            "avoided_deed": in_prose and bool(avoided & doing) and bool(avoided & own - doing - COMMON),
+            "asked_option": bool(options & self._topic - avoided) and not self._prefer and not self._avoid,
+            "shared": math.log1p(sum(map(weight, shared))),
+            "action": action,
+            "action_and_target": action * target,
+            "program": max(map(weight, self._topic.intersection(concepts(call.program))), default=0),
+            "avoided_words": math.log1p(sum(map(weight, own & avoided))),
+            "title": share(own, set(trigger.title), weight),
+            "covered": share(own, self._topic, weight),
+            "context": math.log1p(sum(map(weight, context & self._topic - own))) * action,
+            "option_due": action * any(wanted.options and not wanted.names for wanted in self._prefer),
+            "directs": bool(trigger.traits),
+        }
+
+    def _covers_looking(self, call: Call, signs: dict[str, float]) -> bool:
+        """A rule reaches a call that changes nothing only if it names that call or a value in it, or forbids reading."""
+        named = any(literal.runs_in(call) for literal in (*self._avoid, *self._subject))
+        if named and ("avoid_command" in signs or "subject_command" in signs):
+            return True
+        forbids_reading = bool(_READS & self._trigger.about(AVOID) & actions(call))
+        is_remote = any(word[:2] == "--" or word in ("-h", "-p", "-a", "-n") for word in call.words) and call.head[1:]
+        wrong_target = bool(is_remote) and not any(is_path(literal.text) for literal in self._avoid)
+        return "avoid_name" in signs and (forbids_reading or wrong_target)
+
+
+def share(found: set[str], wanted: set[str], weight: Callable[[str], float]) -> float:
+    """The part of `wanted`, by weight, that is in `found`."""
+    whole = sum(map(weight, wanted))
+    return sum(map(weight, wanted & found)) / whole if whole else 0.0
+
+
+def _other_value(wanted: Literal, call: Call) -> bool:
+    """Whether the call gives another value where the rule wants this one: after its flag, or of its shape."""
+    if wanted.names and wanted.text[0] == "-":
+        return wanted.options[0] in call.words
+    if len(wanted.call.words) != 1 or not any(map(str.isdigit, wanted.text)):
+        return False
+    shape = "".join(
+        r"\d" if part.isdigit() else "[a-z]+" if part.isalpha() else re.escape(part)
+        for part in re.findall(r"[a-z]+|.", wanted.text)
+    )
+    return bool(re.search(rf"(?<![\w-]){shape}(?![\w-])", " ".join(call.words)))

@@ -1,0 +1,111 @@
+"""The signs that a trigger bears on a request or an error, and that its words are already in view."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from waking.triggers.commands import share
+from waking.triggers.lexicon import COMMON, concepts
+from waking.triggers.literals import is_path, stands
+from waking.triggers.trigger import AVOID, ERROR, PREFER, REASON, SUBJECT, Trigger
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_WINDOW = 45
+_MOST_WINDOWS = 8
+_IN_VIEW = 0.5
+_TROUBLE = frozenset(concepts("fail error broken hang stuck refused exception wrong slow timeout corrupt"))
+
+
+def windows(text: str) -> list[str]:
+    """A request in stretches of a few sentences, since a long one shares a few words with any note."""
+    found = [""]
+    for sentence in re.split(r"(?<=[.!?。])\s+|\n+", text[:6000]):
+        words = sentence.split()
+        if found[-1] and len(found[-1].split()) + len(words) > _WINDOW:
+            found.append("")
+        found[-1] = " ".join([found[-1], *words[: 2 * _WINDOW]]).strip()
+    return found if len(found) <= _MOST_WINDOWS else [*found[: _MOST_WINDOWS - 2], *found[-2:]]
+
+
+def request_signs(trigger: Trigger, text: str, context: set[str], weight: Callable[[str], float]) -> dict[str, float]:
+    ordered = concepts(text)
+    own, title = set(ordered), set(trigger.title)
+    avoided, preferred = trigger.about(AVOID), trigger.about(PREFER)
+    topic = trigger.about(AVOID, PREFER, SUBJECT, ERROR) | title
+    shared = sorted(map(weight, own & (topic | trigger.about())), reverse=True)
+    asks = bool(re.match(r"(?i)\W*(?:what|where|which|who|when|how m|why do|explain|show|list|describe|summari)", text))
+    troubled = bool(own & _TROUBLE) or "n't" in text
+    wanted = [literal for literal in trigger.named(PREFER) if len(literal) > 2]
+    return {
+        "shared": math.log1p(sum(map(weight, own & topic))),
+        "second_word": shared[1] if len(shared) > 1 else 0,
+        "reason": math.log1p(sum(map(weight, own & trigger.about(REASON) - topic))),
+        "avoided_words": math.log1p(sum(map(weight, own & avoided - preferred))),
+        "avoided_share": share(own, avoided - preferred, weight),
+        "preferred_share": share(own, preferred - avoided - title - trigger.about(SUBJECT), weight),
+        "title": share(own, title, weight),
+        "explained": share(topic | trigger.about(), own, weight),
+        "action": bool(ordered) and ordered[0] in avoided,
+        "names_it": any(_mentions(text, literal) for literal in trigger.named(AVOID, SUBJECT)),
+        "names_remedy": any(_mentions(text, literal) for literal in wanted),
+        "error": quotes_error(trigger, text),
+        "trouble": troubled and "warns" in trigger.traits,
+        "only_cures": ERROR in trigger.literals and not troubled,
+        "only_asks": asks and not troubled,
+        "context": math.log1p(sum(map(weight, context & trigger.about() - own))),
+        "forbids": "forbids" in trigger.traits,
+        "directs": bool(trigger.traits),
+    }
+
+
+def quotes_error(trigger: Trigger, output: str) -> bool:
+    """Whether `output` has an error message that the trigger names, but for the paths and numbers in it."""
+    for message in trigger.named(ERROR):
+        if stands(message, output) and (" " in message or len(message) > 8):
+            return True
+        wanted = {term for word in message.split() if "/" not in word for term in concepts(word) if not term.isdigit()}
+        lines = (line for line in output.split("\n") if len(wanted) >= 3)
+        if any(len(wanted.intersection(concepts(line[:400]))) >= 0.85 * len(wanted) for line in lines):
+            return True
+    return False
+
+
+def shares_phrase(trigger: Trigger, output: str) -> bool:
+    """Whether a warning has a telling run of words from `output`, as one that quotes it without marks would."""
+
+    def runs(text: str) -> set[tuple[str, ...]]:
+        words = re.findall(r"[\w./-]*\w", text.lower())
+        found = zip(words, words[1:], words[2:], words[3:], strict=False)
+        return {run for run in found if len(set(concepts(" ".join(run))) - COMMON) >= 3}
+
+    return "warns" in trigger.traits and ERROR not in trigger.literals and bool(runs(trigger.text) & runs(output))
+
+
+def in_view(trigger: Trigger, recent: str, step: set[str], weight: Callable[[str], float]) -> bool:
+    """Whether `recent` already says what the trigger would add to a step with these concepts, or shows it done."""
+    if not recent:
+        return False
+    if stands(trigger.note, recent):
+        return True
+    remedies = [literal for literal in trigger.named(PREFER) if len(literal) > 3 and not set(concepts(literal)) <= step]
+    named = any(stands(literal, recent) for literal in remedies)
+    if named and "prepares" in trigger.traits:
+        return True
+    news = trigger.about() - step
+    rule = trigger.about(AVOID, PREFER, SUBJECT) - step
+    for window in windows(recent[-6000:]):
+        seen = set(concepts(window))
+        least = _IN_VIEW * (0.7 if named else 1)
+        if any(share(seen, part, weight) >= least and len(seen & part - COMMON) >= 2 for part in (news, rule)):
+            return True
+    return False
+
+
+def _mentions(text: str, literal: str) -> bool:
+    """People name a file or a table without its folder or schema."""
+    short = literal.rstrip("/").rpartition("/")[2] if is_path(literal) else literal.rpartition(".")[2]
+    return stands(literal, text) or (("." in short or "_" in short) and stands(short, text))

@@ -1,0 +1,140 @@
+"""The compiled triggers on disk, indexed by concept, so that a hook reads only the few that a step touches."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sqlite3
+import time
+
+from waking.triggers.lexicon import COMMON
+from waking.triggers.trigger import Trigger
+
+VERSION = 1
+"""Raise it whenever a change to the code changes what is compiled."""
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS notes(path TEXT PRIMARY KEY, stamp TEXT, project TEXT, expires REAL, keys TEXT);
+CREATE TABLE IF NOT EXISTS triggers(id INTEGER PRIMARY KEY, note TEXT, key TEXT, data TEXT);
+CREATE INDEX IF NOT EXISTS triggers_by_note ON triggers(note);
+CREATE TABLE IF NOT EXISTS postings(term TEXT, id INTEGER, weight REAL, PRIMARY KEY(term, id)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS postings_by_id ON postings(id);
+CREATE TABLE IF NOT EXISTS facts(name TEXT PRIMARY KEY, value TEXT);
+PRAGMA user_version = {VERSION};
+"""
+_MOST_TERMS = 200
+_MOST_POSTINGS = 400
+"""A concept that more triggers have is too common to find any of them by."""
+_SMALLEST = 30
+"""In a smaller memory, concepts are weighed as if it had this many triggers."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+
+def table_path(root: str) -> str:
+    return os.path.join(root, ".cache", "triggers.sqlite")
+
+
+def stamp(root: str, note: str) -> str:
+    """Changes whenever the note does."""
+    try:
+        status = os.lstat(os.path.join(root, note))
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+class Table:
+    """A reader. It never waits and never mends: a table that is absent, busy or damaged is an empty one."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._counts: dict[str, int] = {}
+        self._db: sqlite3.Connection | None = None
+        if os.path.isfile(table_path(root)):
+            self._db = sqlite3.connect(table_path(root), timeout=0.05)
+            if self._rows("PRAGMA user_version") != [(VERSION,)]:
+                self.close()
+        self.size = int(self.fact("size") or 0)
+
+    def __enter__(self) -> Table:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def fact(self, name: str) -> Any:
+        """A JSON value that was stored with the triggers, or None."""
+        rows = self._rows("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
+
+    def weight(self, concept: str) -> float:
+        """How telling a concept is here, from 0 to 1."""
+        size = max(self.size, _SMALLEST)
+        rarity = math.log((size + 1) / max(self._count(concept), 1)) / math.log(size + 1)
+        return rarity * (0.25 if concept in COMMON or len(concept) < 2 else 1)
+
+    def candidates(self, concepts: Iterable[str], project: str | None, limit: int) -> list[Trigger]:
+        """The triggers that share most with `concepts`, of notes that are unchanged, unexpired and of this project."""
+        scores: dict[int, float] = {}
+        for concept in list(dict.fromkeys(concepts))[:_MOST_TERMS]:
+            if self._count(concept):
+                weight = self.weight(concept)
+                query = "SELECT id, weight FROM postings WHERE term = ? AND (weight > 1 OR ?) LIMIT ?"
+                for number, part in self._rows(query, concept, self._count(concept) < _MOST_POSTINGS, _MOST_POSTINGS):
+                    scores[number] = scores.get(number, 0) + weight * part
+        found: list[Trigger] = []
+        quiet = self.fact("quiet") or () if scores else ()
+        wanted = None if project is None else self.project_named(project)
+        for number in sorted(scores, key=lambda number: -scores[number])[: 20 * limit]:
+            query = (
+                "SELECT key, data, path, stamp, project, expires FROM triggers JOIN notes ON path = note WHERE id = ?"
+            )
+            for key, data, note, compiled, owner, expires in self._rows(query, number):
+                fits = wanted is None or owner in ("", "*") or _short(owner, wanted) == _short(wanted, owner)
+                if (
+                    fits
+                    and key not in quiet
+                    and time.time() < (expires or math.inf)
+                    and compiled == stamp(self.root, note)
+                ):
+                    found.append(Trigger(**json.loads(data)))
+            if len(found) == limit:
+                break
+        return found
+
+    def project_named(self, name: str) -> str:
+        """A project's own name, given any of its aliases."""
+        return str((self.fact("aliases") or {}).get(name.casefold(), name))
+
+    def knows(self, project: str) -> bool:
+        """Whether some note belongs to this project."""
+        return bool(self._rows("SELECT 1 FROM notes WHERE project = ? LIMIT 1", self.project_named(project)))
+
+    def _count(self, concept: str) -> int:
+        if concept not in self._counts:
+            rows = self._rows("SELECT count(*) FROM (SELECT 1 FROM postings WHERE term = ? LIMIT 2000)", concept)
+            self._counts[concept] = rows[0][0] if rows else 0
+        return self._counts[concept]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self._db.execute(query, values).fetchall() if self._db else []
+        except UnicodeError:
+            return []
+        except sqlite3.Error:
+            self.close()
+            return []
+
+
+def _short(name: str, other: str) -> str:
+    """A project known only by its folder is the same as a remote that ends in that name."""
+    return (name if "/" in other else name.rpartition("/")[2]).lower()

@@ -1,0 +1,57 @@
+"""A few sentences of a note, with what they forbid, ask for and are about. Tool hooks import this."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+AVOID, PREFER, SUBJECT, FINE, ERROR, REASON = "avoid", "prefer", "subject", "fine", "error", "reason"
+"""The roles that a word or a literal may have in a rule."""
+
+
+class Trigger:
+    """Its attributes are JSON values, and are stored as they are."""
+
+    def __init__(
+        self,
+        key: str,
+        note: str,
+        line: int,
+        sentences: list[str],
+        literals: dict[str, list[str]],
+        words: dict[str, list[str]],
+        title: list[str],
+        traits: list[str],
+        siblings: int,
+    ) -> None:
+        self.key = key
+        """A hash of its sentences, so that an edited rule starts afresh."""
+        self.note = note
+        self.line = line
+        self.sentences = sentences
+        """One to three, redacted."""
+        self.literals = literals
+        """Commands, flags, paths, values and error messages, by role."""
+        self.words = words
+        """Concepts, by role."""
+        self.title = title
+        """The concepts of the note's name and of the headings above."""
+        self.traits = traits
+        """Any of `orders`, `forbids`, `warns`, `prepares` (a step comes first) and `cures` (only once it fails)."""
+        self.siblings = siblings
+        """How many triggers its note has."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+    def named(self, *roles: str) -> list[str]:
+        return [literal for role in roles for literal in self.literals.get(role, ())]
+
+    def about(self, *roles: str) -> set[str]:
+        """The concepts in these roles, or in any."""
+        return {word for role in roles or self.words for word in self.words.get(role, ())}
+
+    def stored(self) -> dict[str, Any]:
+        return vars(self)

@@ -1,0 +1,129 @@
+"""A large model beside the agent: it first edits the bank, then says nothing or one reminder. Code checks both."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import msgspec
+
+from memdir.notes import sentences
+from memdir.text import squeeze
+from waking.triggers.lexicon import COMMON, concepts
+from waking.wording import MOST_NOTES, MOST_SENTENCES, Reminder
+from waking.working.state import State, clip, now
+
+if TYPE_CHECKING:
+    from memdir.models.large import LargeModel
+    from memdir.types import Turn
+    from waking.triggers.trigger import Trigger
+
+T = TypeVar("T")
+
+WINDOW = 8
+"""How many of the last turns the model reads."""
+_LONGEST_TURN = 1500
+_LONGEST_REMINDER = 700
+_MOST_OPERATIONS = 8
+_PARTS = {"save_knowledge": "knowledge", "save_procedural": "attempts"}
+_BANK = ("constraints", "decisions", "knowledge", "attempts")
+_ADVICE = re.compile(r"(?s)<context_for_action>(.+?)</context_for_action>")
+_CITATION = re.compile(r" ?\[([a-z]\d+(?:, ?[a-z]\d+)*)\]")
+
+
+class Operation(msgspec.Struct):
+    name: Literal["update_status", "save_knowledge", "save_procedural", "delete"]
+    content: str
+    """For `delete`, the entry's id."""
+    quote: str | None = None
+    confidence: float = 0.5
+    expires_in_minutes: int | None = None
+
+
+class Update(msgspec.Struct):
+    operations: list[Operation]
+    cue: str | None = None
+
+
+def gate(state: State, step: str, recalled: Sequence[Trigger]) -> list[Trigger]:
+    """The recalled passages that bear on the step, the request or the cue. No other may reach the model or the bank."""
+    present = set(concepts(f"{step[:2000]} {state.request} {state.cue}")) - COMMON
+    return [each for each in recalled if each.key not in state.said and present & {*each.about(), *each.title}]
+
+
+def ask_update(model: LargeModel, state: State, turns: Sequence[Turn], notes: Sequence[Trigger]) -> Update | None:
+    return model.ask("update_bank", Update, **_view(state, turns, notes))
+
+
+def apply_update(state: State, update: Update, turns: Sequence[Turn], redact: Callable[[str], str]) -> None:
+    """Carry out the operations that stand up. An entry needs a quote from the user or a tool; a constraint stays."""
+    state.cue = clip(redact(update.cue)) if update.cue else state.cue
+    for operation in update.operations[:_MOST_OPERATIONS]:
+        content, quote = redact(operation.content), squeeze(operation.quote or "")
+        if operation.name == "update_status":
+            state.status = clip(content)
+        elif operation.name == "delete":
+            for part in _PARTS.values():
+                setattr(state, part, [entry for entry in state.live(part) if entry["id"] != content.strip("[] ")])
+        elif source := next(
+            (t for t in turns if t.counts and len(quote) > 3 and quote in squeeze(redact(t.text))), None
+        ):
+            confidence = min(max(operation.confidence, 0.0), 1.0)
+            more = {"quote": clip(quote, 200).rstrip("…"), "role": source.role}
+            if minutes := operation.expires_in_minutes:
+                more["expires"] = now(60 * min(max(minutes, 0), 525_600))
+            state.add(_PARTS[operation.name], content, source.line, confidence, **more)
+
+
+def ask_reminder(model: LargeModel, state: State, turns: Sequence[Turn], notes: Sequence[Trigger]) -> Reminder | None:
+    """None unless the model speaks briefly, cites what it was shown, and names nothing that its sources do not."""
+    advice = _ADVICE.search(model.ask_text("intervene", **_view(state, turns, notes)) or "")
+    if not advice:
+        return None
+    recalled = {f"n{number}": trigger for number, trigger in enumerate(notes, 1)}
+    sources = {entry["id"]: entry["text"] for part in _BANK for entry in state.live(part)}
+    sources |= {name: trigger.text for name, trigger in recalled.items()}
+    cited = list(dict.fromkeys(name for names in _CITATION.findall(advice[1]) for name in re.split(", ?", names)))
+    text = squeeze(_CITATION.sub("", advice[1]))
+    keys = [recalled[name].key if name in recalled else name for name in cited]
+    paths = list(dict.fromkeys(recalled[name].note for name in cited if name in recalled))
+    if not cited or not sources.keys() >= set(cited) or set(keys) <= set(state.said) or len(paths) > MOST_NOTES:
+        return None
+    grounds = " ".join(sources[name] for name in cited)
+    known = f"{grounds} {turns[-1].text if turns else ''}"
+    invents = any(code not in known for code in re.findall("`([^`]+)`", text))
+    specific = set(concepts(text)) & set(concepts(grounds)) - COMMON
+    if invents or not specific or len(text) > _LONGEST_REMINDER or len(list(sentences.split(text))) > MOST_SENTENCES:
+        return None
+    return Reminder(f"From {' and '.join(paths) or 'earlier in this session'}: {text}", paths, keys)
+
+
+def within(seconds: float, work: Callable[[], T | None]) -> T | None:
+    """The result of `work`, or None if it is late. It then runs on alone, so it must change nothing."""
+    results: list[T | None] = []
+    if seconds > 0:
+        worker = threading.Thread(target=lambda: results.append(work()), daemon=True)
+        worker.start()
+        worker.join(seconds)
+    return results[0] if results else None
+
+
+def _view(state: State, turns: Sequence[Turn], notes: Sequence[Trigger]) -> dict[str, object]:
+    def shown(turn: Turn) -> dict[str, str]:
+        half = _LONGEST_TURN // 2
+        text = turn.text if len(turn.text) <= _LONGEST_TURN else f"{turn.text[:half]}\n[…]\n{turn.text[-half:]}"
+        return {"role": "failed result" if turn.failed else turn.role, "text": text}
+
+    return {
+        "goal": state.goal,
+        "status": state.status,
+        "bank": [
+            {"id": entry["id"], "part": part, "text": entry["text"], "said": entry["id"] in state.said}
+            for part in _BANK
+            for entry in state.live(part)
+        ],
+        "notes": [trigger.text for trigger in notes],
+        "turns": [shown(turn) for turn in turns],
+    }
