@@ -2,8 +2,8 @@
 
     python benchmarks/recall.py DATA [--deep | --ablate] [--keep FOLDER]
 
-DATA holds `locomo/locomo.json` and `longmemeval/s.jsonl.gz`. Each figure is given for the even and the odd
-conversations, then for all. The weights were fitted on the even ones.
+DATA holds `locomo/locomo.json`, `longmemeval/s.jsonl.gz`, and real `memories/` and `transcripts/`. Three figures
+in a row are for the even conversations, the odd ones, and all.
 """
 
 from __future__ import annotations
@@ -12,7 +12,9 @@ import argparse
 import dataclasses
 import gzip
 import json
+import random
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
@@ -26,6 +28,7 @@ from rank_bm25 import BM25Okapi
 from memdir import Memory
 from memdir.search import scoring
 from memdir.search.ask import ask
+from memdir.search.terms import terms
 
 Place = tuple[int, int]
 """A session's number and a line."""
@@ -37,6 +40,8 @@ SIGNALS = {
     "dates": ("date", "dated", "when"),
     "the speaker": ("speaker",),
     "pairs of words": ("pairs",),
+    "the whole query": ("whole",),
+    "recency": ("recent",),
     "manner": ("opening", "personal", "unanswered"),
 }
 
@@ -151,6 +156,27 @@ def report_abstention(chats: list[History]) -> None:
         print(f"ask shows passages for {name} questions: {halves(shown)}")
 
 
+def report_known_items(data: Path, folder: Path) -> None:
+    """Real coding sessions beside real notes. Three nearby words of a passage must find one that holds them all."""
+    if not folder.exists():
+        shutil.copytree(data / "memories", folder, copy_function=shutil.copyfile)
+        Memory.init(folder).capture(data / "transcripts/claude-code", data / "transcripts/codex")
+    memory, chance = Memory(folder), random.Random(0)
+    texts = {"note": [claim.text for claim in memory.notes().claims()]}
+    for session in memory.transcripts.sessions():
+        for turn in memory.transcripts.turns(session.path):
+            if not (turn.copied or turn.own):
+                texts.setdefault(turn.role, []).append(turn.text)
+    for role in ("note", "user", "assistant", "result"):
+        passages = ([word for word in re.findall(r"[A-Za-z_]{3,}", text) if terms(word)] for text in texts[role])
+        found = []
+        for words in chance.choices([words for words in passages if len(words) > 6], k=100):
+            query = " ".join(chance.sample(words[chance.randrange(len(words) - 6) :][:6], 3))
+            hits = [hit for hit in memory.search(query, 3) if role != "note" or hit.kind == "note"]
+            found.append(any(set(terms(query)) <= set(terms(hit.text)) for hit in hits))
+        print(f"known item in the first three, {role}: {sum(found)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -168,6 +194,7 @@ def main() -> None:
         report("memctl", memctl(deep=False), chats, haystacks)
         report("rank-bm25", baseline(), chats, haystacks)
         report_abstention(chats)
+        report_known_items(options.data, folder / "coding")
         for name, fields in SIGNALS.items() if options.ablate else ():
             without = dataclasses.replace(scoring.WEIGHTS, **dict.fromkeys(fields, 0.0))
             with mock.patch.object(scoring, "WEIGHTS", without):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..common import PARTLY_DONE, Json, count, day, emit, open_memory, say
-from .search import Deep, Project, show_hits
+from .search import Deep, Project, hit_fields, show_hits
 
 
 def ask(
@@ -35,7 +35,10 @@ def ask(
     large = None if no_model else open_model(model, memory, budget)
     answer = asking.ask(memory, text, model=large, project=project, deep=deep)
     if json:
-        emit(asdict(answer) | {"usage": budget.usage() if large else None})
+        emit(
+            asdict(answer)
+            | {"passages": list(map(hit_fields, answer.passages)), "usage": budget.usage() if large else None}
+        )
     elif answer.statements:
         cited = list(dict.fromkeys(citation for each in answer.statements for citation in each.citations))
         for each in answer.statements:

@@ -1,6 +1,8 @@
 """`search` and `context`."""
 
+import os
 import re
+from dataclasses import fields
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,7 +55,7 @@ def search(
         until=bound(until, now, end=True) if until else None,
     )
     if json:
-        emit({"hits": hits})
+        emit({"hits": list(map(hit_fields, hits))})
     elif hits:
         show_hits(hits, text, whole=bool(context), around=True)
     else:
@@ -64,7 +66,11 @@ def context(
     ctx: typer.Context,
     query: Query,
     budget: Annotated[int, typer.Option(min=0, metavar="TOKENS", help="The most tokens to print.")] = 2000,
-    project: Project = None,
+    project: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="By default the current folder's, if memory knows it; `*` for all."),
+    ] = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="Preload what this live session will need.")] = None,
     deep: Deep = False,
     json: Json = False,
 ) -> None:
@@ -72,13 +78,27 @@ def context(
 
     Example: memctl context "deploy the shop to staging" --budget 1500
     """
-    gathered = open_memory(ctx).context(" ".join(query), budget, project=project, deep=deep)
+    from memdir.search.scope import knows_project
+    from memdir.store.projects import project_of
+    from waking.anticipation import preloaded
+
+    memory = open_memory(ctx)
+    if project is None and knows_project(memory, here := project_of(os.getcwd())):
+        project = here
+    expected = preloaded(str(memory.root), session) if session else []
+    gathered = memory.context(" ".join(query), budget, project=project, preloaded=expected, deep=deep)
     if json:
         emit(gathered)
     elif gathered.text:
         say(gathered.text)
     else:
         say("Nothing fits in that budget." if gathered.left_out else "Nothing found.", err=True)
+
+
+def hit_fields(hit: "Hit") -> dict[str, object]:
+    """A hit for `--json`, without its key, which means nothing outside the index."""
+    own = {field.name: getattr(hit, field.name) for field in fields(hit) if field.name != "key"}
+    return own | {"before": list(map(hit_fields, hit.before)), "after": list(map(hit_fields, hit.after))}
 
 
 def show_hits(hits: "list[Hit]", query: str, *, whole: bool, around: bool) -> None:

@@ -193,7 +193,7 @@ def _line(hit: Hit) -> str:
     if hit.kind == "transcript":
         label = f"{hit.name} ({hit.role})" if hit.name and hit.role != "user" else hit.name or hit.role
     else:
-        label = hit.heading.removeprefix(hit.name).removeprefix(" > ")
+        label = hit.heading.removeprefix(hit.name).removeprefix(" > ").replace("**", "").rstrip(":")
     text = re.sub(r"\s*[\r\n]+", "\n  ", hit.text)  # indented, so that quoted text cannot pass for a heading
     line = f"- [L{hit.line}] {label}: {text}" if label else f"- [L{hit.line}] {text}"
     return f"{line}\n  ({hit.corrected})" if hit.corrected else line

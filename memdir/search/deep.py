@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from memdir.memory import Memory
     from memdir.models.encoders import Rows
 
-EMBED_AT_ONCE = 3000
+EMBED_AT_ONCE = 2000
 """How many passages one search embeds. A larger memory is covered over several, notes and the newest turns first."""
 NEAREST, RERANKED = 60, 30
 MEANING, READING = 12.0, 0.7

@@ -19,11 +19,11 @@ from memdir.search.terms import terms
 MOST_TERMS = 24
 POSTINGS = 2000
 """How many postings of one shelf are read in full. Commoner words are only looked up beside rarer ones."""
-SATURATION, LENGTH_WEIGHT, USUAL_LENGTH = 1.0, 0.4, 30
+SATURATION, LENGTH_WEIGHT, USUAL_LENGTH = 1.0, 0.3, 30
 VARIANT_WEIGHT, FRAMING_WEIGHT = 0.7, 0.3
 FRAMING = frozenset(
     terms("many much long often ago kind sort thing mention say tell talk discuss remember remind recall please think")
-    + terms("know like ever recently currently total previous earlier")
+    + terms("know like use ever recently currently total previous earlier")
 )
 """Words that frame a question more often than they name its subject."""
 _MOST_COMMON, _EACH_END = 4, 100
@@ -56,6 +56,8 @@ def look_up(db: sqlite3.Connection, text: str, scope: Scope, *, loosely: bool = 
     wanted = list(dict.fromkeys(terms(text)))
     del wanted[_EACH_END:-_EACH_END]  # a long paste has its point at its start or its end
     words = _counted(db, wanted, loosely)
+    if loosely and FRAMING.issuperset(word.origin for word in words) and not FRAMING.issuperset(wanted):
+        return []
     for word in words:
         word.weight = rarity(sum(word.counts.values()), total)
     exact = {word.term: word.weight for word in words if word.term == word.origin}
@@ -180,6 +182,12 @@ def best_rows(db: sqlite3.Connection, scores: dict[int, float], scope: Scope, co
     while len(rows) < count and (keys := list(islice(ranked, count))):
         rows += filter(scope.admits, rows_at(db, keys))
     return rows
+
+
+def covered(words: list[Word], held: list[str]) -> float:
+    """The weight of the query's terms that have a form among `held`."""
+    present = set(held)
+    return sum({word.origin: word.weight for word in reversed(words) if word.term in present}.values())
 
 
 def bm25(words: list[Word], held: list[str]) -> float:

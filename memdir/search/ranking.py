@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from memdir.errors import UsageError
 from memdir.search.corrections import Correction, corrections, mark
-from memdir.search.database import FILE_SHIFT, NOTE, ROLE_MASK, ROLES, TURN_SHIFT, File, Row, files_at
+from memdir.search.database import FILE_SHIFT, NOTE, RESULT, ROLE_MASK, ROLES, TURN_SHIFT, File, Row, files_at
 from memdir.search.index import moment
 from memdir.search.passages import storable
 from memdir.search.scope import KINDS, Filters, Scope, scope_of
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _KIND_OF = {role: kind for kind, roles in KINDS.items() for role in roles}
 _REPEAT, _SAME_NOTE = 0.5, 0.85
 """What is left of a score for each better hit with the same text, and for each from the same note."""
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 _READ = 3
 """A note among this many first hits counts as read."""
 
@@ -135,11 +136,16 @@ def _varied(scores: dict[Row, float]) -> list[tuple[Row, float]]:
     for row in sorted(scores, key=lambda row: (-scores[row], -(row.time or 0), row.key)):
         if row.key >> TURN_SHIFT not in turns:
             turns.add(row.key >> TURN_SHIFT)
-            text, file = squeeze(row.text), row.key >> FILE_SHIFT
+            text, file = _gist(row), row.key >> FILE_SHIFT
             ranked.append((row, scores[row] * _REPEAT ** min(texts[text], 3) * _SAME_NOTE ** min(notes[file], 4)))
             texts[text] += 1
             notes[file] += row.key & ROLE_MASK >= NOTE
     return sorted(ranked, key=lambda pair: -pair[1])
+
+
+def _gist(row: Row) -> str:
+    """What a repeat shares. Tools print the same thing again with other line numbers and times."""
+    return squeeze(row.text.translate(_NO_DIGITS) if row.key & ROLE_MASK == RESULT else row.text)
 
 
 def _hits(db: sqlite3.Connection, ranked: list[tuple[Row, float]], context: int) -> list[Hit]:

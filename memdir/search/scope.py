@@ -68,8 +68,9 @@ def scope_of(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Scope:
     roles = frozenset(ROLES.index(name) for name in names if not filters.roles or name in filters.roles)
     since, until = (time.timestamp() if time else None for time in (filters.since, filters.until))
     conditions: dict[str, object] = {}
-    if filters.project:
-        conditions["project IN (SELECT value FROM json_each(?))"] = json.dumps(_spellings(memory, db, filters.project))
+    if filters.project and filters.project != "*":
+        projects = ["", "*", *_spellings(memory, db, filters.project)]
+        conditions["project IN (SELECT value FROM json_each(?))"] = json.dumps(projects)
     if filters.agent:
         conditions["agent IN (SELECT value FROM json_each(?))"] = json.dumps([filters.agent.lower()])
     if filters.paths is not None:
@@ -88,13 +89,18 @@ def scope_of(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Scope:
     return Scope(roles, frozenset(json.loads(ids)), max(passages, 1) / total, since, until)
 
 
+def knows_project(memory: Memory, project: str) -> bool:
+    """Whether any note or session belongs to `project`."""
+    return bool(memory.index.run(lambda db: _spellings(memory, db, project)))
+
+
 def _spellings(memory: Memory, db: sqlite3.Connection, project: str) -> list[str]:
     """The stored names that mean `project`: its aliases, and remotes that end in it (`shop` for `host/team/shop`)."""
     wanted = memory.settings.project(project).casefold()
     stored = [name for (name,) in db.execute("SELECT DISTINCT project FROM files")]
     resolved = {name: memory.settings.project(name).casefold() for name in stored if name}
     exact = [name for name, full in resolved.items() if full == wanted]
-    return ["", "*", *(exact or [name for name, full in resolved.items() if full.endswith(f"/{wanted}")])]
+    return exact or [name for name, full in resolved.items() if full.endswith(f"/{wanted}")]
 
 
 def _check(name: str, given: Iterable[str], known: Iterable[str]) -> None:

@@ -31,16 +31,17 @@ from memdir.search.database import (
     rows_at,
 )
 from memdir.search.periods import DAY, Period, closeness, periods
-from memdir.search.postings import Word, best_rows, bm25, by_origin, look_up, rarity, summed
+from memdir.search.postings import Word, best_rows, bm25, by_origin, covered, look_up, rarity, summed
 from memdir.search.scope import Scope
 from memdir.search.terms import terms
 
-ROLE_WEIGHTS = (1.0, 0.62, 0.95, 0.55, 0.55, 1.25, 1.0)
+ROLE_WEIGHTS = (1.0, 0.62, 0.95, 0.55, 0.55, 1.4, 1.0)
 """By `database.ROLES`. What was written down outranks what was said, and that outranks what a tool printed."""
 POOL = 80
 _SESSION_WEIGHTS = (1.0, 0.2, 1.0, 0.2, 0.2, 1.0, 1.0)
 _FILE_AND_ROLE = -1 << FILE_SHIFT | ROLE_MASK
 _USUAL_SESSION = 30
+_NEARLY_ALL = 0.7
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Weights:
     session: float = 2.2
     date: float = 3.4
     # These scale the sum of those above: they tell relevant passages apart, and cannot make one relevant.
+    whole: float = 1.0
+    """It holds nearly all of the query, so that an exact match in tool output beats a partial one in a note."""
     speaker: float = 0.6
     opening: float = 0.2
     personal: float = 0.12
@@ -64,6 +67,8 @@ class Weights:
     when: float = 0.25
     unanswered: float = -0.1
     aside: float = -0.15
+    recent: float = 0.03
+    """For the newest passage, falling to none for the oldest: of two statements alike, the later one holds."""
 
 
 WEIGHTS = Weights()
@@ -84,10 +89,16 @@ def score(db: sqlite3.Connection, query: str, scope: Scope, count: int, also: Co
     keys = matches.candidates(scope, size).union(also)
     sessions = matches.sessions({key >> FILE_SHIFT for key in keys})
     setting = {key: matches.setting(key) + weights.session * sessions[key >> FILE_SHIFT] for key in keys}
-    rough = {key: (setting[key] + matches.rough(key)) * ROLE_WEIGHTS[key & ROLE_MASK] for key in keys}
+    rough = {
+        key: (setting[key] + matches.rough(key)) * matches.standing(key, matches.own.get(key, 0.0)) for key in keys
+    }
     reader = _Reader(query, matches)
     rows = {*best_rows(db, rough, scope, size), *filter(scope.admits, rows_at(db, list(also)))}
-    return {row: reader.score(row, setting[row.key]) for row in sorted(rows)}
+    ages = {time: place for place, time in enumerate(sorted({row.time or 0 for row in rows}))}
+    return {
+        row: reader.score(row, setting[row.key]) * (1 + weights.recent * ages[row.time or 0] / max(len(ages) - 1, 1))
+        for row in sorted(rows)
+    }
 
 
 def _periods(db: sqlite3.Connection, query: str) -> list[Period]:
@@ -108,6 +119,7 @@ class _Matches:
         self.by_term = list(by_origin(words))
         self.own = summed(self.by_term)
         self.top = max(self.own.values(), default=1.0)
+        self.whole = covered(words, [word.term for word in words]) or 1.0
         self.turns = [{key >> TURN_SHIFT: weight for key, weight in term.items()} for term in self.by_term]
         self.turn_keys = {key >> TURN_SHIFT: key for key in sorted(self.own)}
         self.timely: dict[int, float] = {}
@@ -116,6 +128,11 @@ class _Matches:
             for file, first, last in db.execute(near, (period.start - 3 * DAY, period.end + 10 * DAY)):
                 self.timely[file] = closeness(named, first, last)
 
+    def standing(self, key: int, held: float) -> float:
+        """The factor for a passage's role, and for holding this much of the query's weight."""
+        nearly = max(0.0, held / self.whole - _NEARLY_ALL) / (1 - _NEARLY_ALL)
+        return ROLE_WEIGHTS[key & ROLE_MASK] * (1 + self.weights.whole * nearly)
+
     def rough(self, key: int) -> float:
         timely = self.weights.date * self.timely.get(key >> FILE_SHIFT, 0.0)
         return self.weights.words * self.own.get(key, 0.0) / self.top + timely
@@ -123,6 +140,8 @@ class _Matches:
     def candidates(self, scope: Scope, size: int) -> set[int]:
         """The best matches, the matches beside them, the answers to those that ask, and a named day's turns."""
         ranks = {key: weight * ROLE_WEIGHTS[key & ROLE_MASK] for key, weight in self.own.items()}
+        nearly = _NEARLY_ALL * self.whole
+        ranks |= {key: weight * self.standing(key, weight) for key, weight in self.own.items() if weight > nearly}
         if self.timely:
             ranks = {key: rank * (1 + self.timely.get(key >> FILE_SHIFT, 0.0)) for key, rank in ranks.items()}
         if scope.since is None and scope.until is None:
@@ -201,7 +220,7 @@ class _Reader:
             relevance *= 1 + self._manner(row)
         elif role >= NOTE and row.key & ASIDE:
             relevance *= 1 + weights.aside
-        return relevance * ROLE_WEIGHTS[role]
+        return relevance * matches.standing(row.key, covered(matches.words, held))
 
     def _manner(self, row: Row) -> float:
         """People state what lasts in the first person, with a date, as a session opens, and not as a question."""

@@ -3,11 +3,11 @@
 import re
 
 import pytest
-from scripted import MODEL, Status, scripted
 
 from helpers import memctl, memctl_json, write_note
 from memdir.models.large import open_model
 from memdir.search.tokens import count_tokens
+from scripted import MODEL, Status, scripted
 
 QUESTION = "Which port does staging use?"
 SINGLE = {"route": "single", "queries": ["staging port"]}

@@ -1,6 +1,6 @@
 import pytest
 
-from helpers import memctl_json, write_note
+from helpers import git, memctl, memctl_json, write_note
 from memdir.search.tokens import count_tokens
 
 RULE = "Always ask before you delete a branch."
@@ -28,7 +28,7 @@ def test_it_never_exceeds_the_budget_and_holds_whole_items(filled):
             assert item.text in whole
             assert item.path in context.text
             assert f"[L{item.line}]" in context.text
-    assert context.tokens > 800
+    assert context.tokens > 750
     assert context.text.endswith(f"{context.left_out['transcripts']} from transcripts.")
 
 
@@ -59,6 +59,14 @@ def test_preloaded_notes_get_a_capped_share_and_search_still_runs(filled):
     assert count_tokens(section) <= 150
     assert context.left_out["preloaded"] > 0
     assert "5433" in context.text
+
+
+def test_the_command_keeps_to_the_project_that_it_is_run_in(filled, tmp_path):
+    (tmp_path / "shop").mkdir()
+    git(tmp_path / "shop", "init")
+    assert "Friday" not in memctl(filled.root, "context", "post", cwd=tmp_path / "shop").stdout
+    assert "Friday" in memctl(filled.root, "context", "post", "--project", "*", cwd=tmp_path / "shop").stdout
+    assert "Friday" in memctl(filled.root, "context", "post").stdout
 
 
 def test_the_command(filled):

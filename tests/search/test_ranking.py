@@ -21,8 +21,15 @@ def test_a_note_outranks_talk_and_tool_output(memory, session):
 
 def test_an_exact_error_outranks_a_note_that_shares_a_word(memory, session):
     write_note(memory.root, "notes/net.md", "The connection pool holds ten.")
-    session(("run", "npm start"), ("err", "ECONNREFUSED: connection refused by upstream"))
+    noise = [("out", f"step {n} done") for n in range(300)]
+    session(*noise, ("run", "npm start"), ("err", "ECONNREFUSED: connection refused by upstream"))
     assert memory.search("ECONNREFUSED connection refused")[0].role == "result"
+
+
+def test_of_two_statements_alike_the_later_comes_first(memory, session):
+    session(("user", "the cache size is 512 megabytes"), day=9)
+    session(("user", "the cache size is 256"), day=1)
+    assert "512" in texts(memory, "cache size")[0]
 
 
 def test_what_does_not_rank(memory, session):
@@ -80,9 +87,15 @@ def test_any_string_is_a_query(memory, query):
     assert memory.progress.said == []
 
 
+def test_a_question_s_framing_alone_finds_nothing(memory):
+    write_note(memory.root, "a.md", "We use many seals.")
+    assert texts(memory, "how many walruses do we use?") == []
+    assert texts(memory, "use") == ["We use many seals."]
+
+
 def test_an_answer_is_found_by_its_question(memory, session):
     session(("assistant", "Which region should the bucket live in?"), ("user", "Frankfurt"), ("user", "thanks"))
-    assert texts(memory, "bucket region") == ["Frankfurt", "Which region should the bucket live in?"]
+    assert texts(memory, "bucket region") == ["Which region should the bucket live in?", "Frankfurt"]
 
 
 def test_a_named_speaker_and_a_named_day_decide(memory, chat):
