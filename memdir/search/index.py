@@ -31,6 +31,8 @@ EVIDENCE_ROLES = ("user", "result", "document")
 _PATIENCE = 2.0
 """Seconds that a search waits for another process to finish indexing, before it reads what there is."""
 _QUICK = 0.005
+_Changes = dict[str, tuple[dict[str, str], dict[str, str]]]
+"""For transcripts and for notes, if any differ: the stamps of all, and what to remember once they are indexed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,11 +147,13 @@ class Index:
     def _heal(self, patience: float) -> None:
         started, commit = time.monotonic(), stamps.commit_stamp(self._memory.root)
         db = self._open()
-        if not database.is_made(db) or self._changes(db, commit):
-            complete = database.is_made(db) and recall(db, "notes")
+        seen, made = self._version(), database.is_made(db)
+        changes = self._changes(db, commit) if made else {}
+        if changes or not made:
+            complete = made and recall(db, "notes")
             try:
                 with self._lock(patience if complete else math.inf):
-                    self._update(commit)
+                    self._update(commit, changes if self._version() == seen else {})
             except Busy:
                 self._memory.progress.warn("Another process is indexing. The newest changes may be missing.")
             self._trusted_until = 0.0
@@ -158,8 +162,12 @@ class Index:
             self._trusted_until = time.monotonic() + 20 * cost if cost > _QUICK and _is_large(db) else 0.0
         self._checked = commit
 
-    def _changes(self, db: sqlite3.Connection, commit: str) -> dict[str, tuple[dict[str, str], dict[str, str]]]:
-        """For transcripts and for notes, if any differ: the stamps of all, and what to remember once indexed."""
+    def _version(self) -> tuple[sqlite3.Connection, int]:
+        """Something that changes when another process writes or replaces the index."""
+        db = self._open()
+        return db, db.execute("PRAGMA data_version").fetchone()[0]
+
+    def _changes(self, db: sqlite3.Connection, commit: str) -> _Changes:
         root, changes = self._memory.root, {}
         folders = recall(db, "folders").split("\0")
         if recall(db, "glance") != f"{commit} {stamps.summary(stamps.stamps(root, folders))}":
@@ -174,14 +182,14 @@ class Index:
             changes["notes"] = (files, {"notes": summary})
         return changes
 
-    def _update(self, commit: str) -> None:
+    def _update(self, commit: str, changes: _Changes) -> None:
         db = self._open()
         if not database.is_made(db):
             database.make(db)
             for other in self._path.parent.glob("index-*.sqlite*"):
                 if not other.name.startswith(self._path.name):
                     other.unlink(missing_ok=True)
-        for kind, (files, marks) in self._changes(db, commit).items():
+        for kind, (files, marks) in (changes or self._changes(db, commit)).items():
             if recall(db, kind) != marks[kind]:
                 from memdir.search.healing import Healer
 
