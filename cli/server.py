@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -110,7 +109,7 @@ def _lines(memory: Memory, target: str, words: list[str]) -> Iterator[tuple[str,
         memory.index.used([found.path])
     # A secret may span lines, so it is redacted before any are picked out.
     text = memory.store.redactor.text(found.text).removesuffix("\n")
-    pieces = [(number, "", line.rstrip("\r")) for number, line in enumerate(text.split("\n"), _first_line(target))]
+    pieces = [(number, "", line.rstrip("\r")) for number, line in enumerate(text.split("\n"), found.first)]
     if found.session:
         pieces = [(turn.line, f"{turn.role}: ", turn.text) for turn in found.turns if turn.role != "injected"]
     for number, speaker, piece in pieces:
@@ -118,11 +117,6 @@ def _lines(memory: Memory, target: str, words: list[str]) -> Iterator[tuple[str,
         if lines and (piece or not words):
             shown = _clip("\n".join(_around(line, words) for line in lines), _LINE_LENGTH)
             yield f"L{number} {speaker}{shown}".rstrip(), f"Go on with start={number}, or give a filter."
-
-
-def _first_line(target: str) -> int:
-    span = re.search(r"(?i)(?:#L?|:)(\d{1,12})(?:-L?\d{1,12})?$", target)
-    return int(span[1]) if span else 1
 
 
 def _around(line: str, words: list[str]) -> str:

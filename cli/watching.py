@@ -31,7 +31,7 @@ from .program import for_memory
 
 _WRITES = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent]
 _WRITES += [events.DirMovedEvent, events.DirDeletedEvent]
-_TICK, _RESCAN, _LULL = 0.2, 300.0, 1800.0
+_TICK, _LOOK, _RESCAN, _LULL = 0.2, 2.0, 300.0, 1800.0
 
 
 class Watcher(events.FileSystemEventHandler):
@@ -69,22 +69,27 @@ class Watcher(events.FileSystemEventHandler):
         with Memory(self._root).store.exclusive("watch"):
             observer = self._start(poll)
             try:
-                self._news, rescan = time.monotonic(), 0.0
                 self._tell(f"Watching {self._root} and {count(len(self._watched) - 1, 'folder')} of sessions.")
-                while True:
-                    if time.monotonic() >= rescan:  # for events that were lost, and folders that are new
-                        with suppress(OSError):
-                            self._watch(observer)
-                        self._rescan()
-                        rescan = time.monotonic() + _RESCAN
-                    if stop.wait(_TICK):
-                        break
-                    self._work(time.monotonic())
+                self._loop(observer, stop)
             finally:
                 observer.stop()
                 observer.join()
             self._edited, self._dream = 0, None
             self._work(math.inf)
+
+    def _loop(self, observer: BaseObserver, stop: threading.Event) -> None:
+        self._news, look, rescan = time.monotonic(), 0.0, 0.0
+        while not stop.is_set():
+            now, watched = time.monotonic(), len(self._watched)
+            if now >= look:  # an agent makes its folders when it first needs them
+                look = now + _LOOK
+                with suppress(OSError):
+                    self._watch(observer)
+            if now >= rescan or len(self._watched) > watched:
+                self._rescan()
+                rescan = time.monotonic() + _RESCAN
+            self._work(time.monotonic())
+            stop.wait(_TICK)
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         now = time.monotonic()
@@ -127,6 +132,7 @@ class Watcher(events.FileSystemEventHandler):
                 self._watched.add(place)
 
     def _rescan(self) -> None:
+        """Events get lost, and a database raises none that we follow."""
         if self._edited is None:
             self._attempt("edit", self._commit_edits)
         if not self._due:

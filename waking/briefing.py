@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput
-from memdir.store.layout import INDEX, is_note, safe_path
+from memdir.notes.links import find_links
+from memdir.notes.note import Note
+from memdir.notes.notebook import read_note
+from memdir.store.layout import INDEX, is_markdown, is_note, safe_path
+from memdir.store.redaction import Redactor, RedactSettings
+from memdir.store.tombstones import Tombstones
 
 if TYPE_CHECKING:
     from memdir import Memory
-    from memdir.notes.note import Note
 
 _PREAMBLE = """\
 Notes from earlier sessions, and the transcripts behind them, are kept in {root}
@@ -73,21 +79,45 @@ def _fitting(entries: list[_Entry], room: int) -> list[_Entry]:
 
 
 def _entries(memory: Memory, project: str) -> list[_Entry]:
-    from memdir.notes.dates import note_project
-    from memdir.notes.note import Note
-
     if not (found := _note(memory, INDEX)):
         return []
-    index = Note(INDEX, memory.store.redactor.text(found.text.replace("\r\n", "\n")))
-    entries = _split(index)
-    links = {link.line: link for link in reversed(index.links)}
-    for entry in entries:
-        if (link := links.get(entry.line)) and (note := _note(memory, link.path) or _note(memory, f"{link.path}.md")):
-            owner = note_project(memory, note)
-            entry.distance = 1 if owner in ("", "*") else 0 if owner == project else 2
-            entry.vital = note.pinned or note.type in _RULE_TYPES
+    # Neither the store nor the Markdown parser is loaded: each would cost as much as all the rest.
+    redactor = Redactor(memory.settings.user("redact", RedactSettings), Tombstones(memory.ledger))
+    entries = _split(Note(INDEX, redactor.text(found.text.replace("\r\n", "\n"))))
+    targets = [next((link.path for link in find_links(INDEX, entry.text)), "") for entry in entries]
+    targets = [path if is_markdown(path) else f"{path}.md" for path in targets]
+    standings = _standings(memory, targets)
+    for entry, path in zip(entries, targets, strict=True):
+        owner, entry.vital = standings.get(path, ("", False))
+        entry.distance = 1 if owner in ("", "*") else 0 if owner == project else 2
         entry.text = _STRUCK.sub("", entry.text).rstrip()
     return [entry for entry in entries if any(map(str.isalnum, _ITEM.sub("", entry.text, count=1)))]
+
+
+def _standings(memory: Memory, paths: list[str]) -> dict[str, tuple[str, bool]]:
+    """Each note's project, and whether it is pinned or a rule. They are cached while its file stays the same."""
+    file = memory.cache / "briefing.json"
+    try:
+        known = dict(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        known = {}
+    standings, kept = {}, {}
+    for path in paths:
+        with suppress(OSError, ValueError, TypeError):
+            key = f"{path} {os.stat(f'{memory.root}/{path}').st_mtime_ns}"
+            if key in known:
+                owner, vital = kept[key] = known[key]
+                standings[path] = memory.settings.project(str(owner)), bool(vital)
+            elif note := _note(memory, path):
+                from memdir.notes.dates import note_project
+
+                standings[path] = note_project(memory, note), note.pinned or note.type in _RULE_TYPES
+                if standings[path][0] or not note.origin:  # else its session may yet be captured
+                    kept[key] = standings[path]
+    if kept != known:
+        with suppress(OSError):
+            file.write_text(json.dumps(kept))
+    return standings
 
 
 def _split(index: Note) -> list[_Entry]:
@@ -109,8 +139,6 @@ def _split(index: Note) -> list[_Entry]:
 
 
 def _note(memory: Memory, path: str) -> Note | None:
-    from memdir.notes.notebook import read_note
-
     with suppress(BadInput):
         if is_note(path) and safe_path(memory.root, path):
             return read_note(memory.root, path)

@@ -43,13 +43,19 @@ class Connection:
     def receipt(self) -> str:
         return state.path_of(_RECEIPTS, self.agent, str(self.project or ""))
 
+    @property
+    def provider(self) -> Connection:
+        """The connection whose hooks serve this one. A second set beside the user's would say everything twice."""
+        general = Connection(self.agent, None)
+        return general if os.path.exists(general.receipt) else self
+
     def serves(self, root: Path) -> bool:
         """Whether any of its sessions go to the memory at `root`."""
         return _registered(self.home) == root if self.home else root in locate.all_registered()
 
     def is_intact(self) -> bool:
         """Whether the agent's hooks and server are still in place, and run this memctl."""
-        settings = [each for each in needs(self.agent, self.project) if not isinstance(each, WholeFile)]
+        settings = [each for each in needs(self.agent, self.provider.project) if not isinstance(each, WholeFile)]
         try:
             texts = {each.file: files.read(each.file) or "" for each in settings}
             return all(each.add(texts[each.file]) == texts[each.file] for each in settings)
@@ -83,6 +89,7 @@ class Plan:
             files.write(self.changes)
             for home, root in self.memories.items():
                 locate.unregister(root, home)
+                queue.drop(str(root))
             state.remove(self.connection.receipt)
             return
         for home, root in self.memories.items():
@@ -107,7 +114,8 @@ def plan(connection: Connection, memory: Path | None = None, *, stop_auto_dream:
     if stop_auto_dream and "auto_dream" not in receipt:
         receipt["auto_dream"] = auto_dream(connection)
     changes = []
-    for file, settings in _by_file(connection, receipt).items():
+    needed = needs(connection.agent, connection.project) if connection.provider == connection else []
+    for file, settings in _by_file(connection, needed, receipt).items():
         before = files.read(file)
         after = files.edited(file, before or "", (setting.add for setting in settings))
         if after != before:
@@ -126,7 +134,7 @@ def plan_removal(connection: Connection) -> Plan:
     others = [other for other in connections() if other != connection]
     shared = [setting for other in others for setting in needs(other.agent, other.project)]
     changes = []
-    for file, settings in _by_file(connection, receipt).items():
+    for file, settings in _by_file(connection, needs(connection.agent, connection.project), receipt).items():
         if (before := files.read(file)) is not None:
             own = [setting for setting in settings if setting not in shared]
             after = _without(file, before, own, receipt.get("files", {}).get(str(file)) if own == settings else None)
@@ -158,10 +166,9 @@ def auto_dream(connection: Connection) -> object:
         return None
 
 
-def _by_file(connection: Connection, receipt: dict[str, Any]) -> dict[Path, list[Setting]]:
-    settings = needs(connection.agent, connection.project)
+def _by_file(connection: Connection, settings: list[Setting], receipt: dict[str, Any]) -> dict[Path, list[Setting]]:
     if "auto_dream" in receipt:
-        settings.append(auto_dream_off(connection.project, receipt["auto_dream"]))
+        settings = [*settings, auto_dream_off(connection.project, receipt["auto_dream"])]
     return {file: [each for each in settings if each.file == file] for file in (each.file for each in settings)}
 
 

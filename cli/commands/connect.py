@@ -202,7 +202,9 @@ def _schedule(wanted: bool | None, model: str | None, yes: bool, json: bool) -> 
         if confirm(f"Use your {name} as the nightly judge, rather than the embedded models? {terms}", yes=False):
             model = name
             break
-    job = replace(earlier or Job(), judge=None, model=model, max_calls=_NIGHTLY_CALLS if model else None)
+    job = replace(
+        earlier or Job(), places=Job().places, judge=None, model=model, max_calls=_NIGHTLY_CALLS if model else None
+    )
     installing.install(job)
     say(f"It dreams each night at {job.at}. See the job with: memctl schedule", err=json)
     return True

@@ -48,6 +48,13 @@ def catch_up() -> None:
             request(session["memory"], session["transcript"], soon=True)
 
 
+def drop(root: str) -> None:
+    """Stop catching up on the sessions of this memory."""
+    for path, session in state.read_all(SESSIONS).items():
+        if session["memory"] == root:
+            state.remove(path)
+
+
 def mute(folder: str, muted: bool) -> None:
     """Record whether the project in `folder` is excluded, which is too slow for most hooks to work out."""
     if muted:

@@ -64,12 +64,12 @@ def install(job: Job) -> None:
 
 def remove() -> bool:
     """Returns whether there was a job."""
-    found = [scheduler for scheduler in SCHEDULERS.values() if scheduler.is_installed()]
-    for scheduler in found:
-        scheduler.remove()
-    known = job_file().exists()
+    job = Job.load()
+    names = [job.scheduler] if job else [name for name, scheduler in SCHEDULERS.items() if scheduler.is_installed()]
+    for name in names:
+        SCHEDULERS[name].remove()
     job_file().unlink(missing_ok=True)
-    return known or bool(found)
+    return bool(names)
 
 
 def current() -> Schedule | None:

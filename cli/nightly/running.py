@@ -123,8 +123,9 @@ def _sync(memory: Memory) -> str:
 
     if not has_synced(memory):
         return ""
-    sync(memory)
-    return "done"
+    report = sync(memory)
+    conflicts = f", {count(len(report.conflicts), 'conflict')} to review" if report.conflicts else ""
+    return f"pulled {count(report.pulled, 'commit')}, pushed {report.pushed:,}{conflicts}"
 
 
 def _trim_log() -> None:

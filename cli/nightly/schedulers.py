@@ -143,7 +143,7 @@ SCHEDULERS: dict[str, Scheduler] = {"systemd": Systemd(), "cron": Cron(), "launc
 
 def choose(name: str = "") -> str:
     """The scheduler of this name, else the one that suits this machine."""
-    usual = ["launchd", "cron"] if sys.platform == "darwin" else ["systemd", "cron"]
+    usual = ["launchd", "cron"] if sys.platform == "darwin" else ["cron", "systemd"]  # a user timer stops at logout
     for each in [name] if name else usual:
         if SCHEDULERS[each].is_available():
             return each

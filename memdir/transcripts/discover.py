@@ -12,7 +12,7 @@ from memdir.store.projects import project_of, worktree_of
 from memdir.transcripts.files import DAMAGE, File, is_wanted, walk
 from memdir.transcripts.sources import HEAD, drafts
 
-_AIDER = ".aider.chat.history.md"
+AIDER = ".aider.chat.history.md"
 
 
 def agent_folders() -> dict[str, list[Path]]:
@@ -44,7 +44,7 @@ def discover(project_dir: Path | None = None) -> list[Path]:
     found += sorted(
         _folder("OPENCLAW_STATE_DIR", Path.home() / ".openclaw").glob("agents/*/agent/openclaw-agent.sqlite")
     )
-    return found + [file for file in [repository_root(project_dir or Path.cwd()) / _AIDER] if file.is_file()]
+    return found + [file for file in [repository_root(project_dir or Path.cwd()) / AIDER] if file.is_file()]
 
 
 class Scope:

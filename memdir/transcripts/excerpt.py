@@ -29,6 +29,8 @@ class Excerpt:
     session: Session | None = None
     turns: list[Turn] = field(default_factory=list)
     text: str = ""
+    first: int = 1
+    """The number of the first line of `text`."""
 
 
 def excerpt(memory: Memory, target: str, roles: Collection[str] = ()) -> Excerpt:
@@ -48,7 +50,7 @@ def excerpt(memory: Memory, target: str, roles: Collection[str] = ()) -> Excerpt
         turns = begun + [turn for turn in memory.transcripts.turns(path) if first <= turn.line <= last]
         return Excerpt(path, bool(span), session, [turn for turn in turns if not roles or turn.role in roles])
     lines = re.findall(r"[^\n]*\n|[^\n]+", read_text(memory.root / path))
-    return Excerpt(path, bool(span), text="".join(lines[first - 1 : last]))
+    return Excerpt(path, bool(span), text="".join(lines[first - 1 : last]), first=first)
 
 
 def _find(memory: Memory, name: str) -> str:

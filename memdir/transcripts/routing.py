@@ -11,14 +11,12 @@ from typing import TYPE_CHECKING
 from memdir.errors import BadInput
 from memdir.store.locate import EVERYWHERE, registered, registrations
 from memdir.transcripts.capture import CaptureReport, capture
-from memdir.transcripts.discover import Scope, discover, repository_root
+from memdir.transcripts.discover import AIDER, Scope, discover, repository_root
 from memdir.transcripts.files import DAMAGE, File
 from memdir.transcripts.sources import drafts
 
 if TYPE_CHECKING:
     from memdir import Memory
-
-_AIDER = ".aider.chat.history.md"
 
 
 class Router:
@@ -45,7 +43,7 @@ class Router:
     def discover(self) -> list[Path]:
         """Every agent's transcripts on this machine."""
         folders = [repository_root(scope.root) for scope, _ in self._projects + self._extra]
-        return list(dict.fromkeys([*discover(), *filter(Path.is_file, (folder / _AIDER for folder in folders))]))
+        return list(dict.fromkeys([*discover(), *filter(Path.is_file, (folder / AIDER for folder in folders))]))
 
     def sort(self, files: Iterable[Path]) -> dict[Path, list[Path]]:
         """The files that hold sessions of each memory."""

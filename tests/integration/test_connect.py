@@ -1,12 +1,14 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from helpers import git, memctl, memctl_json, write_note, write_session
+from helpers import MEMCTL, git, memctl, memctl_json, write_note, write_session
 from memctl.agents import claude
 from memctl.agents.connecting import Connection, connections, plan, plan_removal
+from memctl.nightly.job import Job
 from memdir import Memory
 from memdir.errors import BadInput, Busy
 from memdir.store.locate import registered, registrations
@@ -126,6 +128,15 @@ def test_for_the_user_each_of_claude_codes_folders_is_adopted(home, new_project)
     assert registrations() == {str(with_notes): str(claude.memory_folder(with_notes)), "*": str(home / ".memctl")}
 
 
+def test_beside_the_users_hooks_a_project_only_gets_its_own_memory(home, project, memory):
+    plan(general := Connection("codex", None)).apply()
+    own = plan(Connection("codex", project), memory.root)
+    own.apply()
+    assert (own.changes, own.connection.is_intact(), registered(project)) == ([], True, str(memory.root))
+    plan_removal(general).apply()
+    assert not own.connection.is_intact()
+
+
 def test_a_memory_that_came_with_a_clone_is_not_chosen(home, project):
     (project / "memctl.toml").write_text("format = 1\n")
     write(project / ".claude/settings.json", json.dumps({"autoMemoryDirectory": str(project)}))
@@ -159,6 +170,24 @@ def test_one_command_adopts_captures_and_installs_hooks_that_work(home, project)
     assert (status["schedule"]["scheduler"], status["not_replayed"]) == ("cron", 1)
     (project / ".claude/settings.local.json").unlink()
     assert "memctl connect claude-code" in memctl(None, "status").stdout
+
+
+def test_in_a_terminal_it_asks_about_each_offer(home, project, programs):
+    pty = pytest.importorskip("pty")
+    programs("claude", """echo '{"type": "result", "subtype": "success", "is_error": false, "result": "OK"}'\n""")
+    write_session(home / ".claude/projects/shop", [("user", "Hello")], cwd=str(project))
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"y\n" * 5)
+    done = subprocess.run(
+        [MEMCTL, "connect", "claude-code"], stdin=terminal, capture_output=True, text=True, timeout=120
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == 0, done.stderr
+    for question in ("auto-dream", "Go ahead?", "1 past session", "each night", "Use your claude"):
+        assert question in done.stderr
+    assert (Job.load().model, Job.load().max_calls) == ("claude", 40)
+    assert "claude -p" in (home / "calls").read_text()
 
 
 def test_the_diff_hides_keys_in_the_lines_around_ours(home):

@@ -40,8 +40,8 @@ def test_an_editors_save_is_one_commit_with_no_deletion(poll, memory):
 
 def test_this_projects_sessions_are_captured_as_they_grow(memory, project, home):
     folder, steps = home / ".claude/projects/shop", [("user", "First")]
-    write_session(folder, steps, cwd=str(project))
     with watching(memory) as told:
+        write_session(folder, steps, cwd=str(project))
         assert told() == "capture: 1 new turn in 1 transcript"
         write_session(folder, [("user", "Another project's")], cwd="/srv/blog")
         write_session(folder, [*steps, ("assistant", "Second"), ("user", "Third")], cwd=str(project))
