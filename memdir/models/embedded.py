@@ -29,6 +29,7 @@ ENTAILERS = {
     "xsmall": Source("cross-encoder/nli-deberta-v3-xsmall"),
 }
 DIMENSIONS = 384
+_GIST = 768
 
 _RESULTS_VERSION = 1
 """Raise it whenever a change to the code changes a model's numbers."""
@@ -66,20 +67,26 @@ class EmbeddedModels:
 
     def entail(self, pairs: Iterable[tuple[str, str]]) -> Rows:
         """For each premise and hypothesis, the probabilities of entailment, neutrality and contradiction."""
-        logits = self._compute(self._entailer, list(pairs), 3)[:, [1, 2, 0]]
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        probabilities: Rows = odds / odds.sum(1, keepdims=True)
-        return probabilities
+        return _entailment(self._compute(self._entailer, list(pairs), 3))
+
+    def read(self, pairs: Iterable[tuple[str, str]]) -> tuple[Rows, Rows]:
+        """`entail` by the base model, and for each pair the inner states from which it reached that answer."""
+        rows = self._compute(ENTAILERS["base"], list(pairs), 3 + 2 * _GIST, "read")
+        return _entailment(rows[:, :3]), rows[:, 3:]
+
+    def represent(self, texts: Iterable[str]) -> Rows:
+        """A unit row for each text from inside the base entailment model. Unlike `embed`, it shows tense and mood."""
+        return self._compute(ENTAILERS["base"], [(text,) for text in texts], _GIST)
 
     def rerank(self, query: str, texts: Iterable[str]) -> Rows:
         """A logit for how well each text answers `query`, from about -11 to 11."""
         return self._compute(RERANKER, [(query, text) for text in texts], 1)[:, 0]
 
-    def _compute(self, source: Source, items: Sequence[tuple[str, ...]], width: int) -> Rows:
+    def _compute(self, source: Source, items: Sequence[tuple[str, ...]], width: int, method: str = "") -> Rows:
         if not items:
             return np.empty((0, width), np.float32)
         folder = self._folder(source)
-        keys = [digest(_RESULTS_VERSION, folder.name, len(item[0]), *item, size=24) for item in items]
+        keys = [digest(_RESULTS_VERSION, folder.name + method, len(item[0]), *item, size=24) for item in items]
         known = self._results.get(keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
         queue = list(missing)
@@ -88,7 +95,9 @@ class EmbeddedModels:
             with _LOADING:
                 model = _load(source, folder)
             with ThreadPoolExecutor(_threads()) as pool:
-                rows = pool.map(model, *zip(*(missing[key] for key in chunk), strict=True))
+                rows = pool.map(
+                    getattr(model, method or "__call__"), *zip(*(missing[key] for key in chunk), strict=True)
+                )
                 fresh = {key: row.tobytes() for key, row in zip(chunk, rows, strict=True)}
             self._results.put(fresh)
             known |= fresh
@@ -104,6 +113,13 @@ class EmbeddedModels:
                 self.problem = error
                 raise
         return self._folders[source]
+
+
+def _entailment(logits: Rows) -> Rows:
+    ordered = logits[:, [1, 2, 0]]
+    odds = np.exp(ordered - ordered.max(1, keepdims=True))
+    probabilities: Rows = odds / odds.sum(1, keepdims=True)
+    return probabilities
 
 
 @cache

@@ -23,7 +23,7 @@ from memdir.models.weights import map_weights
 
 Rows = NDArray[np.float32]
 
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 3
 _CHARACTERS_PER_TOKEN = 16
 """More than any ordinary token holds, so that a huge text can be cut before it is tokenised."""
 
@@ -45,7 +45,7 @@ class Embedder:
 
 
 class Classifier:
-    """The logits of a pair of texts, in the alphabetical order of the model's labels."""
+    """The logits of a pair of texts, in the alphabetical order of the model's labels. Of one text, its unit gist."""
 
     max_tokens = 512
 
@@ -56,10 +56,22 @@ class Classifier:
         self._tokenizer = _tokenizer(folder, self.max_tokens)
         self._session = self._open(derived(folder) / f"{'int8' if integers else 'float'}-{_GRAPH_VERSION}", integers)
 
-    def __call__(self, first: str, second: str) -> Rows:
+    def __call__(self, first: str, second: str | None = None) -> Rows:
+        if second is None:
+            inputs = self._inputs(self._tokenizer.encode(_readable(first, self.max_tokens)))
+            gist: Rows = self._session.run(None, inputs)[1][0]
+            return gist / np.float32(np.linalg.norm(gist))
         text = self._tokenizer.encode(_readable(first, self.max_tokens), _readable(second, self.max_tokens))
         logits: Rows = self._session.run(None, self._inputs(text))[0][0, self._order]
         return logits
+
+    def read(self, first: str, second: str) -> Rows:
+        """The logits of a pair, then the mean state of each text's tokens."""
+        text = self._tokenizer.encode(_readable(first, self.max_tokens), _readable(second, self.max_tokens))
+        logits, _, states = self._session.run(None, self._inputs(text))
+        sides = [np.array(text.sequence_ids) == side for side in (0, 1)]
+        means = [states[side].mean(0) if side.any() else states[0] for side in sides]
+        return np.concatenate([logits[0, self._order], *means])
 
     def _open(self, home: Path, integers: bool) -> Any:
         """Open the graph in `home`, building it first if it is missing or damaged."""

@@ -1,10 +1,13 @@
 """BERT and DeBERTa-v3 classifiers as ONNX graphs, built from weights that are published without one.
 
-A graph takes one text whose words are already looked up, and gives its logits:
+A graph takes one text whose words are already looked up, and gives its logits, its gist and its states:
 
     words     [length, width]          the sum of the embeddings
     window    [2]                      DeBERTa: the rows of the table of distances that this length needs
     distance  [heads, length, length]  DeBERTa: the row within that window for each query and key
+
+The gist is the mean state of the tokens three quarters of the way up, before the layers specialise in the labels.
+The states are those of each token as it enters the last layer.
 """
 
 from __future__ import annotations
@@ -44,7 +47,10 @@ class _Builder:
         hidden = self.norm("words", "embeddings.LayerNorm")
         layers = self.config["num_hidden_layers"]
         for number in range(layers):
+            states = hidden
             hidden = self.layer(hidden, f"encoder.layer.{number}.", last=number == layers - 1)
+            if number + 1 == layers * 3 // 4:
+                gist = self.op("ReduceMean", hidden, np.array([0]))
         pooled = self.op("Gelu" if self.relative else "Tanh", self.linear(hidden, "pooler.dense"))
         logits = self.linear(pooled, "classifier")
         inputs = [("words", TensorProto.FLOAT, 2)]
@@ -54,7 +60,7 @@ class _Builder:
             self.nodes,
             "classifier",
             [helper.make_tensor_value_info(name, kind, [None] * rank) for name, kind, rank in inputs],
-            [helper.make_tensor_value_info(logits, TensorProto.FLOAT, [None, None])],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None]) for name in (logits, gist, states)],
             self.constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
