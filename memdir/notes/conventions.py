@@ -1,4 +1,4 @@
-"""Notes that another tool gives a meaning to. They are searched like any other, but a dream leaves their words alone."""
+"""Notes that another tool gives a meaning to. They are searched, but a dream leaves their words alone."""
 
 from __future__ import annotations
 

@@ -14,7 +14,8 @@ from memdir.errors import BadInput, Busy
 from memdir.store.locate import registered, registrations
 
 AGENTS = ["claude-code", "codex", "gemini"]
-THEIRS = '{\r\n\t"model": "é",\r\n\t"hooks": {"Stop": [ ], "Other": [{"hooks": [{"command": "x"}]}]},\r\n\t"mcpServers": {}\r\n}'
+THEIRS = '{\r\n\t"model": "é",\r\n'
+THEIRS += '\t"hooks": {"Stop": [ ], "Other": [{"hooks": [{"command": "x"}]}]},\r\n\t"mcpServers": {}\r\n}'
 JSON_FILES = [
     ".claude/settings.json",
     ".claude/settings.local.json",

@@ -28,8 +28,10 @@ OPENCLAW = {
     "SOUL.md": "# SOUL.md\n\nBe brief. Never send a message without asking.\n",
     "USER.md": "# USER.md\n\n- **Name:** Ada\n- **Timezone:** Europe/Lisbon\n",
     "HEARTBEAT.md": "# Keep this file empty to skip heartbeats.\n",
-    "memory/2026-01-05.md": "# 2026-01-05\n\n- Staging Postgres listens on port 5432.\n- Checked the inbox; nothing urgent.\n",
-    "memory/2026-01-06.md": "# 2026-01-06\n\n- Checked the inbox; nothing urgent.\n- Backups go to the attic NAS every Sunday.\n",
+    "memory/2026-01-05.md": "# 2026-01-05\n\n- Staging Postgres listens on port 5432.\n"
+    "- Checked the inbox; nothing urgent.\n",
+    "memory/2026-01-06.md": "# 2026-01-06\n\n- Checked the inbox; nothing urgent.\n"
+    "- Backups go to the attic NAS every Sunday.\n",
     "memory/2026-01-07.md": "# 2026-01-07\n\n- Checked the inbox; nothing urgent.\n",
     "skills/mail/SKILL.md": "---\nname: mail\ndescription: Send mail\n---\n\nNever send a message without asking.\n",
 }
