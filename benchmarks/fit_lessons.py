@@ -36,15 +36,16 @@ UNDOING = [
     *("at my old company {}", "maybe {}, i havent decided", "is it true that {}?", "what if {}", "{}, or so i heard"),
     *("the placeholder text can be {}", "i used to think {}", "their guide claims {} but i doubt it"),
 ]
-PULL, LEAST = 0.5, 3
+PULLS, LEAST = {"rules": 0.8, "local": 2.0, "fact": 0.8}, 3
 
 
 def examples() -> list[tuple[str, str, str]]:
     """The label, the sentence, and the sentence that it was made from."""
-    chance, found = random.Random(0), []
+    found = []
     for label, text in labelled_lines(CASES.glob("lessons-*.txt")):
+        chance = random.Random(text)
         found.append((label, text, text))
-        if text.isascii() and chance.random() < 0.3:
+        if text.isascii() and chance.random() < 0.2:
             found.append((label, chance.choice(OPENINGS) + text, text))
         if (
             label in LASTING
@@ -75,9 +76,9 @@ def main() -> None:
     weights = {}
     for name, (data, wanted) in tasks.items():
         rows, labels = [row for _, row in data], [example[0] in wanted for example, _ in data]
-        weights[name] = fit(rows, labels, PULL, LEAST)
+        weights[name] = fit(rows, labels, PULLS[name.split()[0]], LEAST)
         if arguments.validate:
-            chances = cross_validated(rows, labels, [example[2] for example, _ in data], PULL, LEAST)
+            chances = cross_validated(rows, labels, [example[2] for example, _ in data], PULLS[name.split()[0]], LEAST)
             written = [at for at, (example, _) in enumerate(data) if example[1] == example[2]]
             print_calibration(name, [chances[at] for at in written], [labels[at] for at in written])
     write_weights("dreaming.judges.lessons", weights)

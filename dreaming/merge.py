@@ -9,13 +9,13 @@ from dreaming.judges.base import Relation
 from dreaming.merging.changes import dispute, merge
 from dreaming.merging.fidelity import clashes, fault
 from dreaming.merging.neighbours import Neighbours, content, overlap
-from dreaming.merging.setting import differ_in_subject, is_record, is_removable
+from dreaming.merging.setting import differ_in_subject, is_record, is_removable, stands_alone
 from dreaming.state import Dream
 from memdir.notes.dates import note_project
 from memdir.notes.note import INDEX
 from memdir.types import Change, Claim, digest
 
-SURE = 0.78
+SURE = 0.72
 """A merge in which the judge has less confidence is only proposed."""
 _LEAST_OVERLAP = 0.2
 _ALIKE = 0.6
@@ -91,6 +91,11 @@ def _worth_judging(dream: Dream, one: Claim, other: Claim) -> bool:
     first, second = dream.notes[one.note], dream.notes[other.note]
     if is_record(first, one) or is_record(second, other) or first.expires != second.expires:
         return False
+    if not (stands_alone(first, one) and stands_alone(second, other)):
+        return False
+    side_by_side = one.kind == other.kind != "item" and one.heading == other.heading
+    if first is second and side_by_side and one.key != other.key:
+        return False  # rows of one table, or sentences of one passage
     alike = overlap(content(one.text), content(other.text)) >= _ALIKE
     if not (alike or is_removable(first, one) or is_removable(second, other)):
         return False

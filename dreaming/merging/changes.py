@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from dreaming.merging.fidelity import missing
 from dreaming.merging.neighbours import content
-from dreaming.merging.setting import is_removable
+from dreaming.merging.setting import is_essay, is_labelled, is_removable
 from dreaming.state import Dream
 from memdir.notes import editing
 from memdir.notes.blocks import cells
@@ -81,6 +81,9 @@ def _can_merge(dream: Dream, keep: Claim, drop: Claim, wording: str) -> bool:
     if wording != keep.text:
         columns = len(cells(keep.text)) if keep.kind == "row" else 1
         moved = posixpath.dirname(keep.note) != posixpath.dirname(drop.note) and re.search(r"\]\((?!\w+:)", drop.text)
+        embedded = not is_removable(home, keep) and not (is_essay(home) and keep == home.claims[0])
+        if embedded or is_labelled(keep.text) or is_labelled(drop.text):
+            return False
         if moved or "[^" in drop.text or len(cells(re.sub("`[^`]*`", "", wording))) != columns:
             return False
     if not is_removable(source, drop):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 
 from dreaming.language.grammar import VERBS
 from dreaming.language.sentences import plain
@@ -15,9 +16,10 @@ from memdir.types import Claim
 
 _LEANS = re.compile(
     r"(?i)^\W*(?:so|but|and|or|then|thus|hence|therefore|however|instead|otherwise|also|because|yet|still|which|both"
-    r"|neither|either|such|same|here|why|how to apply|for example|e\.g|first|second|third|finally|next"
+    r"|see|related|neither|either|such|same|here|why|how to apply|for example|e\.g|first|second|third|finally|next"
     r"|the (?:same|other|reason|result|former|latter|exception))\b"
-    r"|^(?:\S+\s+){0,4}?(?:it|its|they|them|their|this|that|these|those|there|he|she|his|her)\b|^[这它其そこ]"
+    r"|^(?:\S+\s+){0,4}?(?:it|they|them|he|she)\b|^(?:\S+\s+)?(?:this|these|those|its|their|his|her)\b"
+    r"|^(?:that|there(?! is| are))\b|^[这它其そこ]"
 )
 _LABELLED = re.compile(r"\*\*|__|[^\s:`]+(?: [^\s:`]+){0,2}(?::\s|：)")
 _BARE_ATTRIBUTE = re.compile(r"(?i)(?:the )?(?:default |current |max\w* |min\w* )?\w+ (?:is|are) \S+(?: \S+){0,2}$")
@@ -33,7 +35,9 @@ _ALTERNATIVES = [
 ]
 _LIST_OF_FACTS = 4
 """A paragraph with more sentences than this, or with a long one, is taken for an argument."""
-_LONG_SENTENCE = 140
+_LONG_SENTENCE = 120
+_ESSAY = 10
+"""So is a note with more sentences of prose than this."""
 
 
 def is_record(note: Note, claim: Claim) -> bool:
@@ -41,29 +45,52 @@ def is_record(note: Note, claim: Claim) -> bool:
     return bool(_DATED.search(note.path) or _DATED.search(claim.heading))
 
 
+def stands_alone(note: Note, claim: Claim) -> bool:
+    """Whether a claim is a statement of its own: no step, fragment or pointer, and nothing that leans on the last."""
+    block = note.blocks[_block_at(note, claim)]
+    if claim.kind == "row":
+        return True
+    marker = note.text[whole_lines(note.text, block.start, block.start)[0] : block.start]
+    fragment = block.kind == "paragraph" and not plain(claim.text).rstrip(')"*_').endswith((".", "!", "。"))
+    return not (block.parent or fragment or re.search(r"[\d>]|\[[xX]\]", marker) or _leans(claim.text))
+
+
 def is_removable(note: Note, claim: Claim) -> bool:
     """Whether the note still reads well without this claim."""
-    at = next(number for number, block in enumerate(note.blocks) if block.start <= claim.start < block.end)
+    at = _block_at(note, claim)
     block = note.blocks[at]
-    source, line = _source(note, block), note.text[whole_lines(note.text, block.start, block.start)[0] : block.start]
-    if note.pinned or is_record(note, claim) or SUFFIX.search(source) or re.search(r"[\d>]|\[[xX]\]", line):
+    source = _source(note, block)
+    if note.pinned or is_record(note, claim) or is_essay(note) or not stands_alone(note, claim):
         return False
-    following = note.blocks[at + 1] if at + 1 < len(note.blocks) else None
+    if SUFFIX.search(source) or source.rstrip("*").endswith((":", "：")):
+        return False
     if claim.kind == "row":
         return sum(other.kind == "row" and other.unit == block.unit for other in note.blocks) > 1
-    if block.parent or source.rstrip("*").endswith((":", "：")) or _leans(claim.text):
-        return False
     mates = [other for other in note.claims if block.start <= other.start < block.end]
     if len(mates) > 1 and (
         len(mates) > _LIST_OF_FACTS
-        or _LABELLED.match(source)
+        or block.kind == "item"
+        or is_labelled(source)
         or any(len(other.text) > _LONG_SENTENCE for other in mates)
         or any(_leans(other.text) for other in mates if other.start > claim.start)
     ):
         return False
+    following = note.blocks[at + 1] if at + 1 < len(note.blocks) else None
     if following is None or following.kind == "heading" or claim != mates[-1]:
         return True
     return following.kind != "code" and following.unit != block.unit and not _leans(_source(note, following))
+
+
+def is_essay(note: Note) -> bool:
+    """Whether a note argues a point, rather than listing facts."""
+    prose = sum(claim.kind == "sentence" for claim in note.claims)
+    reasoned = any(block.kind == "paragraph" and _source(note, block).startswith("**") for block in note.blocks)
+    return (reasoned or prose > _ESSAY) and prose > len(note.claims) / 3
+
+
+def is_labelled(text: str) -> bool:
+    """Whether it opens with a label, as in `Owner: Dana` or `**Why:**`."""
+    return bool(_LABELLED.match(text))
 
 
 def differ_in_subject(one: Claim, first: Note, other: Claim, second: Note) -> bool:
@@ -85,6 +112,10 @@ def differ_in_subject(one: Claim, first: Note, other: Claim, second: Note) -> bo
     if _is_about(beside_one, only_here) and _is_about(beside_other, only_there):
         return True
     return any(_same_form(a, b) for a in beside_one for b in beside_other)
+
+
+def _block_at(note: Note, claim: Claim) -> int:
+    return bisect_right(note.blocks, claim.start, key=lambda block: block.start) - 1
 
 
 def _source(note: Note, block: Block) -> str:

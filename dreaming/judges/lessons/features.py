@@ -82,7 +82,7 @@ _REACH = {
 _PATTERNS = {name: re.compile(rf"(?<![\w-])(?:{words})(?![\w-])|{marks}") for name, (words, marks) in _REACH.items()}
 _TOKEN = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af]|\w+(?:'\w+)?|[?:]")
 _UNSPACED_OR_CYRILLIC = re.compile(r"[\u0400-\ud7af]")
-_WORTH_EMBEDDING = 0.02
+_WORTH_EMBEDDING = 0.03
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,9 +140,9 @@ def surface(sentence: str) -> dict[str, float]:
 
 
 def meaning(sentences: Sequence[str], models: EmbeddedModels) -> list[dict[str, float]]:
-    return [{f"~{axis}": 3 * value for axis, value in enumerate(row)} for row in models.embed(list(sentences)).tolist()]
+    return [{f"~{axis}": 10 * value for axis, value in enumerate(row)} for row in models.represent(sentences).tolist()]
 
 
 def is_embeddable(sentence: str) -> bool:
-    """The embedding model reads Latin script only."""
+    """The model reads Latin script only."""
     return not _UNSPACED_OR_CYRILLIC.search(sentence)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Lesson
 from dreaming.judges.lessons.features import Rating, rate, reach
-from dreaming.judges.lessons.wording import has_object_pronoun, is_only_scope, needs_antecedent, stand_alone
+from dreaming.judges.lessons.wording import continues, has_object_pronoun, is_only_scope, needs_antecedent, stand_alone
 from dreaming.language.cues import cues
 from dreaming.language.replies import chosen
-from dreaming.language.sentences import own_words, sentences
+from dreaming.language.sentences import own_words, plain, sentences
 from dreaming.learning.policy import DOUBTFUL
 from dreaming.merging.neighbours import content
 from memdir.text import squeeze
@@ -40,7 +40,7 @@ _BELONGS = 0.2
 
 def stated_lessons(turns: Sequence[Turn], start: int, models: EmbeddedModels | None) -> Iterator[Lesson]:
     spoken = {
-        at: said(turn.text) for at, turn in enumerate(turns) if at >= start and turn.role == "user" and turn.counts
+        at: _unquoted(turns, at) for at, turn in enumerate(turns) if at >= start and turn.role == "user" and turn.counts
     }
     ratings = iter(rate([_QUOTED.sub('"…"', text) for texts in spoken.values() for text in texts], models))
     places = list(spoken)
@@ -56,6 +56,8 @@ def stated_lessons(turns: Sequence[Turn], start: int, models: EmbeddedModels | N
                 continue
             span = [index for index in _span(texts, rated, core) if index not in used]
             used.update(span)
+            if _hangs_on_a_task(texts, rated, core):
+                confidence = DOUBTFUL
             if text := stand_alone([texts[index] for index in span], turns[max(0, at - 6) : at]):
                 quote = squeeze(" ".join(texts[index] for index in span))
                 quote = quote if quote in squeeze(turns[at].text) else squeeze(texts[core])
@@ -83,6 +85,12 @@ def said(text: str) -> list[str]:
     return found if len(words) <= _BRIEFING else [sentence for sentence in found if reach(sentence) & _EXPLICIT]
 
 
+def _unquoted(turns: Sequence[Turn], at: int) -> list[str]:
+    """What the user said, less the agent's own sentences that they paste to answer them."""
+    agent = squeeze(plain(" ".join(turn.text for turn in turns[max(0, at - 3) : at] if turn.role == "assistant")))
+    return [text for text in said(turns[at].text) if len(text) < 30 or squeeze(plain(text)) not in agent]
+
+
 def _hands_over(opening: str) -> bool:
     if reach(opening) & (_FOR_LATER | {"always", "decided"}):
         return False
@@ -104,6 +112,12 @@ def _with_prior(chance: float, turns: int, sentences: int) -> float:
     """A session holds a few lessons however long it is, so each sentence of a long one is less likely to be one."""
     rarity = max(1, turns / _USUAL_TURNS) * max(1, sentences / _USUAL_SENTENCES)
     return chance / (chance + (1 - chance) * rarity)
+
+
+def _hangs_on_a_task(texts: list[str], rated: list[Rating], core: int) -> bool:
+    """Whether a sentence only adds to a request, with no word of its own that reaches further."""
+    asked = core == 0 or ("order" in cues(texts[core - 1]) and rated[core - 1].lasting < _BELONGS)
+    return asked and continues(texts[core]) and not reach(texts[core]) & (_FOR_LATER | {"always", "all", "ours"})
 
 
 def _taken_back(later: list[str]) -> bool:

@@ -30,7 +30,10 @@ _POINTS_BACK = re.compile(
     r"|package|module|server|host|registry|api|service|bucket|job|tool|way)|there(?!'s| is| are)"
     r"|(?:that|those|it|them|they)(?=[,.!]|$| (?:again|in|on|for|by|like|from|with|any\w*|every\w*|is|are|gets?)\b))"
 )
-_GOES_ON = re.compile(r"(?i)\W*(?:that|thats|this|it|its|they|theyre|those|same|goes|applies|so|otherwise|not even)\b")
+_GOES_ON = re.compile(
+    r"(?i)\W*(?:which|that|thats|this|it|its|they|theyre|those|same|goes|applies|so|otherwise|not even)\b"
+    r"(?! (?:repo|project|codebase|team|company|house|cluster|game)\b)"
+)
 _FIRST_PERSON = re.compile(
     r"(?i)\b(?:i|im|ive|my|me|ich|mein\w*|mir|yo|mis?|je|mon|eu|meu|я|мне)\b(?![./-]\w)|我(?!们)|私"
 )
@@ -44,6 +47,11 @@ def needs_antecedent(sentence: str) -> bool:
     text = _OPENERS.sub("", sentence)
     pointer = _POINTS_BACK.search(text)
     return bool(_GOES_ON.match(text)) or _is_bare(text) or bool(pointer and len(content(text[: pointer.start()])) <= 2)
+
+
+def continues(sentence: str) -> bool:
+    """Whether a sentence's subject is a pronoun for something said before."""
+    return bool(re.match(r"(?i)(?:which|(?:this|that|it) (?:should|is|was|only|has))\b", _OPENERS.sub("", sentence)))
 
 
 def is_only_scope(sentence: str) -> bool:

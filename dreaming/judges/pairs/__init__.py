@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 Features = dict[str, float]
 Implies = tuple[bool, bool]
 _DISTINCT = Relation("distinct", 0.5)
-_LONGEST = 400
+_LONGEST = 240
+_PLAIN = 0.8
+"""A pair whose words alone give this chance needs no model."""
 _WORTH_READING = 0.08
 """The entailment model is slow, so it reads only pairs to which words and embeddings give this chance."""
 
@@ -35,26 +37,44 @@ def compare_pairs(pairs: Sequence[tuple[Claim, Claim]], models: EmbeddedModels |
         sides = Side(one.text, other.text), Side(other.text, one.text)
         if one.key == other.key:
             relations[number] = Relation("same", 1.0, one.text)
-        elif max(len(one.text), len(other.text)) > _LONGEST or not (sides[0].words and sides[1].words):
+        elif not _comparable(*sides):
             continue
         elif not ruled_out(*sides):
             open_pairs[number] = sides
         elif _conflict(*sides):
             relations[number] = Relation("conflict", 0.8)
-    # The models read English only.
-    read = {n: sides for n, sides in open_pairs.items() if models and is_english(f"{sides[0].text} {sides[1].text}")}
+    read = {n: sides for n, sides in open_pairs.items() if models and _by_words(*sides) < _PLAIN and _readable(*sides)}
     judged = dict(zip(read, _by_models(list(read.values()), models), strict=True)) if models and read else {}
     for number, sides in open_pairs.items():
         chance, implies = judged.get(number) or (_by_words(*sides), (False, False))
         if chance >= 0.5:
-            relations[number] = Relation("same", chance, join(*sides, implies))
+            merged = join(*sides, implies)
+            relations[number] = Relation("same", chance, merged) if merged else _DISTINCT
     return relations
+
+
+def _comparable(one: Side, other: Side) -> bool:
+    """Two short claims with a fair share of their words in common. The weights were fitted on no others."""
+    if max(len(one.text), len(other.text)) > _LONGEST:
+        return False
+    own = [sum(word.own for word in side.words) for side in (one, other)]
+    common = min(sum(word.meaningful and word.shared for word in side.words) for side in (one, other))
+    return common > 0 and min(own) <= common + 1 and max(own) <= 2 * common + 3
 
 
 def _by_words(one: Side, other: Side) -> float:
     """Words alone cannot tell a synonym from another subject, so one claim must have all that the other's core has."""
     features = surface(one, other)
-    return fitted(__name__)["rules"].probability(features) if features["contained"] else 0.0
+    return (
+        fitted(__name__)["rules"].probability(features) if features["contained"] and not features["modified"] else 0.0
+    )
+
+
+def _readable(one: Side, other: Side) -> bool:
+    """Outside English, the models take one word for another, so there the two must agree on subject and value."""
+    features = surface(one, other)
+    anchored = features["shared value"] and not (features["substituted"] or features["both subjects differ"])
+    return is_english(f"{one.text} {other.text}") or bool(anchored and not features["modified"])
 
 
 def _by_models(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[tuple[float, Implies]]:

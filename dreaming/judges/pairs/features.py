@@ -7,7 +7,7 @@ from itertools import combinations, pairwise, takewhile
 
 from dreaming.judges.pairs.alignment import Side, Word, is_light
 from dreaming.language.cues import cues
-from dreaming.language.grammar import main_verb
+from dreaming.language.grammar import is_verb, main_verb
 from dreaming.language.sentences import plain
 from dreaming.merging.fidelity import clashes
 
@@ -17,7 +17,7 @@ _OPPOSITES = [
                   "up down", "on off", "all some", "must may", "and or", "old new", "left right", "always only",
                   "first last", "inside outside", "always sometimes usually")
 ]  # fmt: skip
-_REFUSES = re.compile(r"avoids?|dislikes?|hates?|forbid\w*|banned|prohibited")
+_REFUSES = re.compile(r"avoid|refus\w+|dislikes?|hates?|forbid\w*|banned|prohibited")
 _CONDITIONS = frozenset("if when unless except only during while until".split())  # noqa: SIM905
 
 
@@ -43,7 +43,7 @@ def surface(one: Side, other: Side) -> dict[str, float]:
     filled = [ours[slot] + theirs[slot] for slot in ours.keys() & theirs.keys()]
     return {
         "most covered": max(side.coverage for side in sides),
-        "contained": float(min(heavy) == 0),
+        "contained": float(min(heavy) == 0 and max(heavy) <= 1 and not any(map(_own_verb, sides))),
         "same words": float(max(heavy) == 0),
         "both detailed": float(all(side.details for side in sides)),
         "substituted": float(max(filled, default=0) == 2),
@@ -127,6 +127,10 @@ def _slots(side: Side) -> dict[tuple[str, str], bool]:
     return slots
 
 
+def _own_verb(side: Side) -> bool:
+    return any(is_verb(word.text) and not is_light(word) for word in side.reworded)
+
+
 def _own_subject(side: Side) -> bool:
     verb = main_verb(side.text)
     subject = [word for word in side.words if word.end <= verb.start()] if verb else side.phrases[0][:3]
@@ -136,8 +140,11 @@ def _own_subject(side: Side) -> bool:
 def _modified(side: Side) -> bool:
     """Whether a word of its own stands right beside a shared one in its subject, as in `audit logs` and `logs`."""
     verb = main_verb(side.text)
-    subject = [word for word in side.words if verb and word.end <= verb.start()]
-    return any(a.meaningful and b.meaningful and a.own != b.own for a, b in pairwise(subject))
+    subject = [word for word in side.words if word.end <= verb.start()] if verb else side.phrases[0][:3]
+    return any(
+        a.meaningful and b.meaningful and a.own != b.own and not (is_light(a) or is_light(b))
+        for a, b in pairwise(subject)
+    )
 
 
 def _narrowed(side: Side) -> bool:

@@ -1,4 +1,4 @@
-"""Word one claim that holds every detail of two."""
+"""Word one claim that holds every detail of two, where that can be done by moving a phrase or two."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dreaming.judges.pairs.alignment import Side, Word, is_light
 from dreaming.merging.fidelity import fault
 from dreaming.merging.neighbours import content
 
+_LONGEST_ASIDE = 5
 _CLAUSE_END = re.compile(r"[,;:](?=\s)|[，；]|[.。]?$")
 
 
@@ -18,6 +19,8 @@ def join(one: Side, other: Side, implies: tuple[bool, bool]) -> str | None:
         heavy = [word for word in donor.reworded if not is_light(word)]
         synonyms = implied and len(heavy) <= sum(word.own for word in base.words)
         for asides in ([], _phrases_with(donor, heavy)) if synonyms else (_phrases_with(donor, heavy),):
+            if len(asides) > 1 or len(donor.details) > 2 or any(len(aside) > _LONGEST_ASIDE for aside in asides):
+                continue
             merged = _with_details(base, donor, asides)
             if not fault(merged, one.text, other.text) and (merged == base.text or " | " not in base.text):
                 options.append((len(asides), len(donor.details), " | " in base.text, -len(base.text), merged))
@@ -42,7 +45,7 @@ def _with_details(base: Side, donor: Side, asides: list[list[Word]]) -> str:
     text = base.text
     for at in sorted(insertions, reverse=True):
         text = text[:at] + insertions[at] + text[at:]
-    return text.replace(") (", "; ") if len(asides) > 1 else text
+    return text
 
 
 def _place(base: Side, donor: Side, phrase: list[Word]) -> int:
