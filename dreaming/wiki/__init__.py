@@ -1,0 +1,36 @@
+"""Wiki: a page for each subject that several sources speak of, a digest of each long document, and an index."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator
+
+from dreaming.state import Dream
+from dreaming.wiki import corpus, shelf
+from dreaming.wiki.building import WikiSettings, rebuild
+from dreaming.wiki.related import link_notes
+from memdir.store.layout import CACHE, WIKI
+from memdir.transcripts.caches import with_cache
+from memdir.types import Change
+
+
+def run(dream: Dream) -> Iterator[Change]:
+    settings, root = dream.memory.settings.shared("wiki", WikiSettings), dream.memory.root
+    if settings.link_notes:
+        yield from link_notes(dream)
+    if not settings.enabled:
+        return
+    for folder in (root / WIKI, root / WIKI / "documents", root / WIKI / "lists"):
+        if os.path.lexists(folder) and (folder.is_symlink() or not folder.is_dir()):
+            dream.progress.warn(f"No wiki is built, since {folder} is not a plain folder.")
+            return
+
+    def work(db: sqlite3.Connection) -> Change | None:
+        change = rebuild(db, dream, settings)
+        if dream.dry_run:
+            db.rollback()
+        return change
+
+    if change := with_cache(root / CACHE / "wiki.sqlite", corpus.SCHEMA + shelf.SCHEMA, work):
+        yield change

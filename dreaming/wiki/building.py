@@ -1,0 +1,127 @@
+"""Bring the pages on disk in line with their sources, as one change."""
+
+from __future__ import annotations
+
+import sqlite3
+from dataclasses import dataclass
+
+from dreaming.state import Dream
+from dreaming.wiki import edits, topics
+from dreaming.wiki.corpus import Corpus, is_document
+from dreaming.wiki.listing import Entry, index_pages
+from dreaming.wiki.overview import overview
+from dreaming.wiki.pages import TOPIC, Page, document_pages, subject_of, topic_pages
+from dreaming.wiki.retired import UNLISTED, Retired
+from dreaming.wiki.shelf import Shelf
+from memdir.notes.note import Note
+from memdir.notes.notebook import read_note
+from memdir.types import Change, Edit
+
+_SHARE_OF_SOURCES = 0.18
+_LEAST_ROOM = 3_000
+"""Bytes of topic pages that even the smallest memory may have."""
+_INDEX_LINE = 100
+_FEW_DOCUMENTS = 100
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class WikiSettings:
+    """The `[wiki]` table of `memctl.toml`."""
+
+    enabled: bool = True
+    link_notes: bool = True
+    max_topics: int = 200
+    max_pages_per_dream: int = 5_000
+    """Of the pages of documents. The rest wait for the next dream."""
+
+
+def rebuild(db: sqlite3.Connection, dream: Dream, settings: WikiSettings) -> Change | None:
+    shelf = Shelf(db, dream.memory)
+    kept = edits.keep(dream, (page for page in shelf.pages if page.edited))
+    notes = {**dream.notes, **{path: Note(path, edit.after or "") for path, edit in kept.notes.items()}}
+    corpus = Corpus(db, dream, notes, Retired(dream, kept.unlisted))
+    corpus.heal()
+    pages, unjudged = _plan(corpus, shelf, dream, settings)
+    wanted = {page.path for page in pages} | unjudged
+    removed = [Edit(page.path, _stored(dream, page.path), None) for page in shelf.pages if page.path not in wanted]
+    written = _write(dream, shelf, pages)
+    dream.unfinished |= not corpus.complete
+    dream.counts["wiki pages built"] += len(written)
+    if not (written or removed):
+        return None
+    made = {"Added": [e.path for e in written if e.before is None], "Rebuilt": [e.path for e in written if e.before]}
+    made |= {"Removed": [edit.path for edit in removed], "Kept a person's edits in": list(kept.notes)}
+    return Change(
+        "wiki",
+        "Update the wiki" if shelf.pages else "Start the wiki",
+        " ".join(f"{verb} {_named(paths)}." for verb, paths in made.items() if paths),
+        (*kept.notes.values(), *written, *removed),
+        events=tuple({"kind": UNLISTED, "key": key} for key in sorted(kept.unlisted)),
+    )
+
+
+def _plan(corpus: Corpus, shelf: Shelf, dream: Dream, settings: WikiSettings) -> tuple[list[Page], set[str]]:
+    """The pages that should be there, the index first; and the paths of stored pages that cannot be judged yet."""
+    (used,) = corpus.db.execute("SELECT total(bytes) FROM sources").fetchone()
+    documents = [session for session in corpus.sessions.values() if is_document(session)]
+    room = int(_SHARE_OF_SOURCES * corpus.size - used) - _INDEX_LINE * (
+        len(corpus.notes) + min(len(documents), _FEW_DOCUMENTS)
+    )
+    standing = [page.subject.removeprefix(TOPIC) for page in shelf.pages if page.subject.startswith(TOPIC)]
+    chosen, lesser = topics.choose(corpus, standing, max(room, _LEAST_ROOM), settings.max_topics)
+    about = topic_pages(corpus, shelf, chosen)
+    digests = {page.subject: page for page in document_pages(corpus, shelf)}
+    due = [subject for subject, page in digests.items() if _is_due(shelf, page)]
+    waiting = set(due[settings.max_pages_per_dream :])
+    if waiting:
+        dream.unfinished = True
+        dream.skipped["wiki pages left for the next dream"] += len(waiting)
+    titles = dict(corpus.db.execute("SELECT path, title FROM sources WHERE title IS NOT NULL"))
+    pages, entries, unjudged = [], [], set()
+    for session in documents:
+        subject = subject_of(session)
+        page, stored = digests.get(subject), shelf.get(subject)
+        title = titles.get(session.path) or session.id
+        if stored and not stored.edited and (subject in waiting or not corpus.complete):
+            unjudged.add(stored.path)
+            entries.append(Entry(title, stored.path))
+        elif page and (stored or subject not in waiting):
+            pages.append(page)
+            entries.append(Entry(title, page.path))
+        elif len(documents) <= _FEW_DOCUMENTS:
+            entries.append(Entry(title, session.path, "the document itself"))
+    return [*index_pages(corpus, shelf, about, entries, lesser), *about, *pages], unjudged
+
+
+def _is_due(shelf: Shelf, page: Page) -> bool:
+    stored = shelf.get(page.subject)
+    return not stored or bool(stored.edited) or stored.sources != page.sources
+
+
+def _write(dream: Dream, shelf: Shelf, pages: list[Page]) -> list[Edit]:
+    model, overviews = dream.model, {}
+    if model:
+        lacking = {stored.subject for stored in shelf.pages if not stored.overview}
+        asked = [page for page in pages if page.topic and (page.subject in lacking or _is_due(shelf, page))]
+        replies = model.map(lambda page: page.topic and overview(model, page.topic), asked)
+        overviews = {page.subject: reply for page, reply in zip(asked, replies, strict=True) if reply is not None}
+        dream.unfinished |= len(overviews) < len(asked)
+    return [
+        Edit(
+            page.path,
+            _stored(dream, page.path) if shelf.get(page.subject) else None,
+            page.text(dream.memory, pages[0].path, overviews.get(page.subject)),
+        )
+        for page in pages
+        if page.subject in overviews or _is_due(shelf, page)
+    ]
+
+
+def _stored(dream: Dream, path: str) -> str:
+    return read_note(dream.memory.root, path).text
+
+
+def _named(paths: list[str]) -> str:
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return ", ".join(paths[:_MOST_NAMED]) + more

@@ -1,0 +1,200 @@
+"""The statements of all sources and the subjects that they mention, in a cache that rereads only what changed."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from pathlib import PureWindowsPath
+from typing import TypeVar
+
+from dreaming.state import Dream
+from dreaming.wiki import boilerplate, documents, statements
+from dreaming.wiki.markup import clean
+from dreaming.wiki.retired import Retired
+from dreaming.wiki.statements import Statement, day_of
+from dreaming.wiki.subjects import Mentions, mentions
+from memdir.errors import MemdirError
+from memdir.notes.dates import claim_date, note_project
+from memdir.notes.note import Note
+from memdir.search.passages import storable
+from memdir.store.tombstones import KIND as FORGOTTEN
+from memdir.types import Session, Turn, digest
+
+T = TypeVar("T")
+
+VERSION = 1
+"""Raise it when statements, subjects or digests are worked out differently: every source is then read again."""
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE IF NOT EXISTS sources (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, stale INTEGER, title TEXT, page TEXT, bytes INTEGER,
+    summary TEXT);
+CREATE INDEX IF NOT EXISTS stale_sources ON sources (id) WHERE stale;
+CREATE TABLE IF NOT EXISTS statements (
+    id INTEGER PRIMARY KEY, source TEXT, kind TEXT, text TEXT, path TEXT, line INTEGER, day TEXT, name TEXT,
+    project TEXT, key TEXT, subjects TEXT);
+CREATE INDEX IF NOT EXISTS by_source ON statements (source);
+CREATE TABLE IF NOT EXISTS mentions (
+    subject TEXT, statement INTEGER, use INTEGER, PRIMARY KEY (subject, statement)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS touched (subject TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS topics (subject TEXT PRIMARY KEY, score REAL, named INTEGER, draft TEXT);
+{boilerplate.SCHEMA}
+"""
+_TABLES = ("meta", "sources", "statements", "mentions", "touched", "topics", "wordings", "holders", "held")
+_BATCH = 500
+
+
+class Corpus:
+    """A dry run never commits the cache, since it reads notes as no file has them."""
+
+    def __init__(self, db: sqlite3.Connection, dream: Dream, notes: Mapping[str, Note], retired: Retired) -> None:
+        self.db, self.retired, self._dream = db, retired, dream
+        self.notes = {path: note for path, note in notes.items() if not note.generated and path == storable(path)}
+        self.sessions = _latest(dream.memory.transcripts.sessions())
+        self.size = sum(len(note.text) for note in self.notes.values()) + sum(s.size for s in self.sessions.values())
+        self.complete = True
+        """Whether every source has been read. Until then, what is missing from the cache proves nothing."""
+
+    def heal(self) -> None:
+        """Catch up with the sources, for as long as the dream's budget lasts."""
+        memory = self._dream.memory
+        if self._changed("version", digest(VERSION, memory.settings.fingerprint, len(memory.ledger.events(FORGOTTEN)))):
+            for table in _TABLES:
+                self.db.execute(f"DELETE FROM {table}" + " WHERE name != 'version'" * (table == "meta"))
+        projects = {session.id: session.project for session in self.sessions.values()}
+        stamps = {path: digest(note.text, projects.get(note.origin)) for path, note in self.notes.items()}
+        stamps |= {path: str(session.size) for path, session in self.sessions.items()}
+        known = dict(self.db.execute("SELECT path, stamp FROM sources"))
+        for path in [path for path in known if known[path] != stamps.get(path)]:
+            self._drop(path)
+        self._heed_the_retired()
+        for path in self._in_time("Reading for the wiki", [path for path in stamps if known.get(path) != stamps[path]]):
+            self._read(path, stamps[path])
+        stale = [path for (path,) in self.db.execute("SELECT path FROM sources WHERE stale ORDER BY id")]
+        for path in self._in_time("Digesting documents", stale):
+            self._summarise(self.sessions[path])
+
+    def about(self, subject: str, limit: int) -> list[tuple[Statement, Mentions]]:
+        """The statements that mention a subject, notes' and the latest first, each with all its `mentions`."""
+        rows = self.db.execute(
+            """SELECT statements.* FROM mentions CROSS JOIN statements ON id = statement WHERE subject = ?
+            ORDER BY kind != 'note', day DESC, source, line, text LIMIT ?""",
+            (subject, limit),
+        )
+        return [(Statement._make(row[1:-1]), json.loads(row[-1])) for row in rows]
+
+    def _in_time(self, label: str, items: list[T]) -> Iterator[T]:
+        """Each step may use half of the time that is left, and does one batch in any case."""
+        budget = self._dream.budget
+        reserve = budget.seconds_left() / 2
+        for done, item in enumerate(items):
+            if done and not done % _BATCH:
+                self._dream.progress.step(label, done, len(items))
+                if not self._dream.dry_run:
+                    self.db.commit()
+                if budget.out_of_time() or budget.seconds_left() < reserve:
+                    self.complete = False
+                    self._dream.skipped["sources that the wiki had no time for"] += len(items) - done
+                    break
+            yield item
+        if len(items) > _BATCH:
+            self._dream.progress.step(label, len(items), len(items))
+
+    def _changed(self, name: str, value: str) -> bool:
+        if self.db.execute("SELECT 1 FROM meta WHERE name = ? AND value = ?", (name, value)).fetchone():
+            return False
+        self.db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
+        return True
+
+    def _heed_the_retired(self) -> None:
+        """Reopen the drafts, and the documents that a newly retired or restored wording may stand in."""
+        if not self._changed("retired", self.retired.stamp):
+            return
+        self.db.execute("UPDATE topics SET draft = NULL WHERE draft IS NOT NULL")
+        (before,) = self.db.execute("SELECT value FROM meta WHERE name = 'wordings'").fetchone() or ("[]",)
+        now = sorted({former.text for former in self.retired.former})
+        for text in set(now).symmetric_difference(json.loads(before)):
+            for passage in self._dream.memory.index.find(text, limit=_BATCH, roles=["document"]):
+                self.db.execute("UPDATE sources SET stale = 1 WHERE path = ? AND title IS NOT NULL", (passage.path,))
+        self._changed("wordings", json.dumps(now))
+        if self._changed("unlisted", self.retired.unlisted_stamp):
+            self.db.execute("UPDATE sources SET stale = 1 WHERE title IS NOT NULL")
+
+    def _read(self, path: str, stamp: str) -> None:
+        memory, session = self._dream.memory, self.sessions.get(path)
+        source = self.db.execute("INSERT INTO sources (path, stamp, stale) VALUES (?, ?, 0)", (path, stamp)).lastrowid
+        if session is None:
+            note = self.notes[path]
+            safe = memory.store.redactor.text(note.text)
+            project, now = note_project(memory, note).strip("*"), self._dream.now
+            note = note if safe == note.text else note.with_text(safe)
+            self._store(statements.of_note(note, project, lambda claim: claim_date(memory, claim) or now))
+        elif is_document(session):
+            title, sentences = documents.read(self._turns(path))
+            boilerplate.add(self.db, source or 0, documents.wordings(sentences))
+            title = title[:100] or clean(PureWindowsPath(session.source or path).stem)
+            self.db.execute("UPDATE sources SET stale = 1, title = ? WHERE id = ?", (title, source))
+        else:
+            self._store(statements.of_session(self._turns(path), memory.settings.project(session.project)))
+
+    def _summarise(self, session: Session) -> None:
+        path, project = session.path, self._dream.memory.settings.project(session.project)
+        (title,) = self.db.execute("SELECT title FROM sources WHERE path = ?", (path,)).fetchone()
+
+        def said(line: int, text: str) -> Statement:
+            return Statement(path, "document", text, path, line, day_of(session.start), title, project)
+
+        _, sentences = documents.read(self._turns(path))
+        counts = boilerplate.counts(self.db, documents.wordings(sentences))
+        found = documents.summarise(sentences, counts, session.size, lambda *at: self.retired.admits(said(*at)))
+        summary = json.dumps(asdict(found), ensure_ascii=False)
+        page, size = (digest(VERSION, path, summary), found.size) if found.worth_a_page else (None, 0)
+        self._unstore(path)
+        self._store(said(line, text) for line, text in found.sentences if statements.stands_alone(text))
+        self.db.execute(
+            "UPDATE sources SET stale = 0, page = ?, bytes = ?, summary = ? WHERE path = ?",
+            (page, size, page and summary, path),
+        )
+
+    def _turns(self, path: str) -> Iterator[Turn]:
+        try:
+            yield from self._dream.memory.transcripts.stream(path)
+        except (MemdirError, OSError) as error:
+            self._dream.progress.warn(f"{path} is left out of the wiki: {error}")
+
+    def _store(self, found: Iterable[Statement]) -> None:
+        for statement in found:
+            if subjects := mentions(statement):
+                values = (*statement, json.dumps(subjects, ensure_ascii=False))
+                row = self.db.execute(f"INSERT INTO statements VALUES (NULL{', ?' * len(values)})", values).lastrowid
+                uses = [(subject, row, int(use)) for subject, (_, use) in subjects.items()]
+                self.db.executemany("INSERT INTO mentions VALUES (?, ?, ?)", uses)
+                self.db.executemany("INSERT OR IGNORE INTO touched VALUES (?)", zip(subjects))
+
+    def _unstore(self, path: str) -> None:
+        for row, listed in self.db.execute("SELECT id, subjects FROM statements WHERE source = ?", (path,)).fetchall():
+            subjects = json.loads(listed)
+            self.db.executemany(
+                "DELETE FROM mentions WHERE subject = ? AND statement = ?", [(s, row) for s in subjects]
+            )
+            self.db.executemany("INSERT OR IGNORE INTO touched VALUES (?)", zip(subjects))
+        self.db.execute("DELETE FROM statements WHERE source = ?", (path,))
+
+    def _drop(self, path: str) -> None:
+        (source,) = self.db.execute("SELECT id FROM sources WHERE path = ?", (path,)).fetchone()
+        self._unstore(path)
+        boilerplate.remove(self.db, source)
+        self.db.execute("DELETE FROM sources WHERE id = ?", (source,))
+
+
+def is_document(session: Session) -> bool:
+    return session.format == "document"
+
+
+def _latest(sessions: list[Session]) -> dict[str, Session]:
+    """Every transcript, and of each document only its last revision, in the place of its first."""
+    last = {session.id: session for session in sessions if is_document(session)}
+    chosen = [session for session in sessions if not is_document(session)] + list(last.values())
+    return {session.path: session for session in chosen}

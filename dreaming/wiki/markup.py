@@ -1,0 +1,56 @@
+"""Other people's words on a page: they keep their code spans, and nothing else in them acts as markup."""
+
+from __future__ import annotations
+
+import re
+
+from memdir.notes import citations
+from memdir.notes.sentences import CODE_SPAN
+from memdir.search.passages import storable
+from memdir.text import squeeze
+
+_MARKDOWN = re.compile(
+    r"\[\^[^\]\s]+\]|\*\*|(?<![\w*])\*(?=\w)(?P<stressed>[^*]{1,300})(?<=\S)\*(?![\w*])"
+    r"|!?\[\[(?:[^\[\]|]*\|)?(?P<wiki>[^\[\]]*)\]\]|!?\[(?P<label>[^\[\]]*)\]\([^()]*\)|\\(?P<escaped>[!-/:-@\[-_{-~])"
+)
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_OBSIDIAN = re.compile(r"(?<!\S)#(?=\w)|%(?=%)|=(?==\S)")
+_OPENS_A_BLOCK = re.compile(r"^(\d+(?=[.)] )|(?=[-+#>|]|```))")
+_PLACE = "\ue000"
+
+
+def clean(text: str) -> str:
+    """One line with no control characters."""
+    return squeeze(_UNSEEN.sub(" ", storable(text).replace(_PLACE, "")))
+
+
+def flatten(markdown: str) -> str:
+    """The live words of some Markdown: no emphasis, link targets, footnotes or struck text."""
+
+    def words(match: re.Match[str]) -> str:
+        return match[match.lastgroup] if match.lastgroup else ""
+
+    live = re.sub(r"~~.+?~~", "", clean(markdown))
+    prose, spans = _without_code(live)
+    flat = _MARKDOWN.sub(words, prose)
+    return squeeze(_with_code(flat, spans) if flat.count(_PLACE) == len(spans) else live)
+
+
+def escape(text: str) -> str:
+    """Markdown that renders as `text`, on GitHub and in Obsidian."""
+    prose, spans = _without_code(clean(text))
+    prose = _OBSIDIAN.sub(r"\\\g<0>", citations.escape(prose))
+    # A formula needs a second dollar sign and cannot open inside a word, so most amounts stay as they were typed.
+    prose = prose.replace(r"\$", "$") if prose.count("$") == 1 else re.sub(r"(?<=[A-Z])\\\$(?=\d)", "$", prose)
+    spans = [span.replace("~~", "~\u200b~").replace("[^", "[\u200b^") for span in spans]
+    return _OPENS_A_BLOCK.sub(lambda match: f"{match[1]}\\", _with_code(prose, spans), count=1)
+
+
+def _without_code(text: str) -> tuple[str, list[str]]:
+    if "`" not in text:
+        return text, []
+    return CODE_SPAN.sub(_PLACE, text), [match[0] for match in CODE_SPAN.finditer(text)]
+
+
+def _with_code(prose: str, spans: list[str]) -> str:
+    return "".join(part + span for part, span in zip(prose.split(_PLACE), [*spans, ""], strict=True))

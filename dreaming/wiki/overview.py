@@ -1,0 +1,70 @@
+"""A large model's overview of a topic. Code keeps only the sentences that the cited statements bear out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from dreaming.language.cues import cues
+from dreaming.wiki.keyterms import key_terms
+from dreaming.wiki.markup import clean
+from dreaming.wiki.statements import LONGEST, Statement
+from dreaming.wiki.topics import Topic
+from memdir.search.terms import terms
+from memdir.search.tokens import count_tokens
+
+if TYPE_CHECKING:
+    from memdir.models.large import LargeModel
+
+_MOST_SENTENCES, _MOST_CITED = 4, 4
+_OWN_WORDS = 0.3
+"""The share of a sentence's words that may be in none of its statements."""
+
+
+class Draft(msgspec.Struct):
+    text: str
+    statements: list[int]
+
+
+class Reply(msgspec.Struct):
+    sentences: list[Draft]
+
+
+class Sentence(NamedTuple):
+    text: str
+    cited: list[Statement]
+
+
+def overview(model: LargeModel, topic: Topic) -> list[Sentence] | None:
+    """None if the model gave no reply, so that a later dream asks again."""
+    shown, room = [], model.window // 2
+    for statement in topic.statements:
+        if (room := room - count_tokens(statement.text) - 20) > 0:
+            shown.append(statement)
+    listed = [{"kind": each.kind, "day": each.day, "text": each.text} for each in shown]
+    reply = model.ask("overview", Reply, title=topic.title, statements=listed, most=_MOST_SENTENCES)
+    if reply is None:
+        return None
+    sentences = [
+        Sentence(clean(draft.text), [shown[number - 1] for number in dict.fromkeys(draft.statements)])
+        for draft in reply.sentences
+        if 0 < len(draft.statements) <= _MOST_CITED and all(0 < number <= len(shown) for number in draft.statements)
+    ]
+    return [sentence for sentence in sentences if _is_borne_out(sentence, topic.title)][:_MOST_SENTENCES]
+
+
+def _is_borne_out(sentence: Sentence, title: str) -> bool:
+    """It has its statements' amounts, dates and paths, adds no key term, order or negation, and few other words."""
+    source = " ".join([title, *(statement.text for statement in sentence.cited)])
+    said, known = set(terms(sentence.text)), set(terms(source))
+    ours, theirs = key_terms(sentence.text), key_terms(source)
+    moods = set[str]().union(*(cues(statement.text) for statement in sentence.cited))
+    return (
+        0 < len(sentence.text) <= LONGEST
+        and {term.text for term in ours if term.is_value} == {term.text for term in theirs if term.is_value}
+        and all(term.text in source for term in ours if term.kind == "name")
+        and len(said - known) <= _OWN_WORDS * len(said)
+        and ("negation" in cues(sentence.text)) == ("negation" in moods)
+        and cues(sentence.text) & {"order", "universal"} <= moods
+    )

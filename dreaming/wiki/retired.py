@@ -1,0 +1,67 @@
+"""What no page may show as true: wording that was corrected or struck, and claims that are held back."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from dreaming.state import Dream
+from dreaming.wiki.markup import flatten
+from dreaming.wiki.statements import Statement, day_of
+from memdir.search.corrections import corrections
+from memdir.search.terms import terms
+from memdir.types import Event, Ref, claim_key, digest
+
+UNLISTED = "unlisted"
+"""The kind of event that records a statement which a person took off a page."""
+_SAME_SUBJECT = 0.5
+
+
+class Former(NamedTuple):
+    """The old wording of a claim, and where its note now speaks of the matter."""
+
+    text: str
+    path: str
+    line: int
+    day: str
+    successor: str
+    """Empty if it was only struck."""
+
+
+class Retired:
+    def __init__(self, dream: Dream, unlisted: set[str]) -> None:
+        memory, redact = dream.memory, dream.memory.store.redactor.text
+
+        def events(kind: str) -> list[Event]:
+            return memory.ledger.events(kind) + [event for event in dream.events if event["kind"] == kind]
+
+        memory.index.heal()
+        self._tombstones = memory.store.tombstones
+        self.former = sorted(
+            {
+                Former(flatten(redact(old)), now.path, now.line, day_of(now.time), "" if now.disputed else now.text)
+                for old, now, *_ in corrections(memory)
+                if (now.disputed or old != now.text) and not self._tombstones.claim(claim_key(old))
+            }
+        )
+        self._wordings = [(set(terms(each.text)), set(terms(flatten(each.successor)))) for each in self.former]
+        verdicts = {event.get("key", ""): event.get("verdict") for event in events("verdict")}
+        self._keys = {key for key, verdict in verdicts.items() if verdict == "contradicted"}
+        self._keys |= {event.get("key", "") for event in events("demoted")}
+        self._unlisted = unlisted | {event.get("key", "") for event in events(UNLISTED)}
+        self.stamp = digest(self.former, sorted(self._keys), sorted(self._unlisted))
+        self.unlisted_stamp = digest(sorted(self._unlisted))
+
+    def admits(self, statement: Statement) -> bool:
+        if self._unlisted and claim_key(statement.text) in self._unlisted:
+            return False
+        if statement.kind == "note":
+            return statement.key not in self._keys and not self._tombstones.claim(statement.key)
+        return not (self._tombstones.evidence(Ref(statement.path, statement.line)) or self._echoes(statement.text))
+
+    def _echoes(self, text: str) -> bool:
+        """Whether `text` has a retired claim's subject and the part that was wrong. Doubt only costs a page a line."""
+        held = set(terms(text)) if self._wordings else set()
+        return any(
+            len(old & held) >= _SAME_SUBJECT * len(old) > 0 and (old <= new or not held.isdisjoint(old - new))
+            for old, new in self._wordings
+        )

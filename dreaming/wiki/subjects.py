@@ -1,0 +1,78 @@
+"""The subjects that a statement mentions: names, code, and the words and pairs of words that may be topics."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from itertools import pairwise
+
+from dreaming.language.grammar import DETERMINERS, FUNCTION_WORDS, is_verb
+from dreaming.wiki.keyterms import key_terms
+from dreaming.wiki.statements import Statement
+from memdir.search.terms import STOP_WORDS, terms
+
+_TOKEN = re.compile(r"`[^`]*`|[^\W_]+(?:[-_./][^\W_]+)*(?:['’][a-z]+)?|[^\w\s]")
+_CALENDAR = re.compile(
+    r"(?i)(?:mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august|september"
+    r"|october|november|december"
+)
+_BEFORE_A_NOUN = (DETERMINERS - {"that", "all", "this"}) | {"his", "her"}
+
+
+class Use(IntEnum):
+    """How a subject is written, from the weakest sign that it is a thing to the strongest."""
+
+    WORD = 0
+    CAPITAL = 1
+    """With a capital that may be due to its place in the sentence, or to stress."""
+    NOUN = 2
+    NAME = 3
+
+
+Mentions = dict[str, tuple[str, Use]]
+"""By each subject's key, how a statement spells and uses it."""
+
+
+def key_of(words: str) -> str:
+    """The same for each spelling and inflection of a subject."""
+    return " ".join(found[0] for word in words.strip("`").removesuffix("()").split() if (found := terms(word)))
+
+
+def mentions(statement: Statement) -> Mentions:
+    """The subjects of a statement. Of a document's, only names and code count."""
+    found: Mentions = {}
+
+    def add(words: str, use: Use) -> None:
+        key = key_of(words)
+        whole = len(key) > 1 and key.count(" ") == words.count(" ") and re.search(r"[^\W\d_]{2}", key)
+        if whole and not _CALENDAR.fullmatch(words) and (key not in found or use > found[key][1]):
+            found[key] = words, use
+
+    for term in key_terms(statement.text):
+        if term.kind in ("code", "path", "identifier") and term.text.count(" ") < 3:
+            add(term.text, Use.NAME)
+        elif not term.is_value and term.text.casefold() not in FUNCTION_WORDS:
+            add(term.text, Use.CAPITAL if term.kind == "opening" or term.text.isupper() else Use.NAME)
+    if statement.kind == "document":
+        return found
+    if statement.kind != "note" and statement.name:
+        add(statement.name, Use.NAME)
+    tokens = ["", *(re.sub("['’]s$", "", token) for token in _TOKEN.findall(statement.text)), "", ""]
+    for (before, word), (second, third) in zip(pairwise(tokens), pairwise(tokens[2:]), strict=False):
+        if _is_content(word):
+            introduced = before.lower() in _BEFORE_A_NOUN
+            if word.islower():
+                add(word, Use.NOUN if introduced and _ends_a_phrase(second) else Use.WORD)
+            if _is_content(second) and second.islower():
+                noun = introduced and _ends_a_phrase(third) and not second.endswith("ed")
+                add(f"{word} {second}", Use.NOUN if noun else Use.WORD)
+    return found
+
+
+def _is_content(token: str) -> bool:
+    lower = token.lower()
+    return token[:1].isalpha() and "'" not in token and lower not in STOP_WORDS and lower not in FUNCTION_WORDS
+
+
+def _ends_a_phrase(token: str) -> bool:
+    return not _is_content(token) or (is_verb(token) and token.endswith(("s", "ed")))
