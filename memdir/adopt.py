@@ -18,6 +18,7 @@ from memdir.store.files import add_lines, write_atomically
 from memdir.store.git import Git
 from memdir.store.history import last_changes
 from memdir.store.layout import (
+    CACHE,
     DREAMS,
     FORMAT,
     INDEX,
@@ -165,6 +166,7 @@ def _furnish(root: Path, progress: Progress, had_repository: bool) -> None:
     for folder in (WIKI, TRANSCRIPTS, DREAMS, LEDGER):
         if any(map(is_markdown, walk(root, folder))):
             progress.warn(f"memctl uses {folder}/ itself. Your files there are kept, but are not read as notes.")
+    (root / CACHE).mkdir(mode=0o700, exist_ok=True)
     taken = {name.casefold() for name in os.listdir(root)}
     files = {INDEX: ["# Memory"]} | ({} if had_repository else {".gitignore": IGNORED, ".gitattributes": ATTRIBUTES})
     for name, lines in files.items():

@@ -33,6 +33,7 @@ def forget(
     """
     from memdir import forget as forgetting
     from memdir.errors import UsageError
+    from memdir.sync import has_synced
 
     flags: dict[Kind, bool] = {"note": note, "session": session, "text": text}
     kinds = [kind for kind, given in flags.items() if given]
@@ -44,6 +45,8 @@ def forget(
         report = forgetting.forget(memory, what, kind=kind, purge=purge, dry_run=True)
         if not dry_run and (purge or (report.kind == "text" and report.claims > _MANY_CLAIMS)):
             _list(report, "Would delete", "Would change", err=True)
+            if purge and has_synced(memory):
+                say("Sync every machine first: after a purge, each of the others must clone afresh.", err=True)
             question = "Rewrite all of history? This cannot be undone." if purge else f"Remove {report.claims} claims?"
             if not confirm(question, yes=False):
                 raise UsageError("Nothing was forgotten, as it was not confirmed.", "Add --yes to go ahead.")
@@ -72,7 +75,8 @@ def _list(report: ForgetReport, deleted: str, changed: str, err: bool = False) -
 
 def _tell(report: ForgetReport) -> None:
     _list(report, "Deleted", "Changed")
-    say(f"Forgot the {report.kind}, and {count(report.claims, 'claim')}. Capture and dreams will not bring it back.")
+    claims = f" and removed {count(report.claims, 'claim')}" if report.claims else ""
+    say(f"Forgot the {report.kind}{claims}. Capture and dreams will not bring it back.")
     if report.related:
         what = "Transcript lines that say the same" if report.kind == "note" else "Notes that the agent wrote in it"
         say(f"{what} stay: {', '.join(report.related[:_LISTED])}")

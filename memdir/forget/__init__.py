@@ -70,7 +70,7 @@ def forget(
         drop_caches(memory)
         if not purge:
             return plan.report(commit)
-        scan = purging.purge(memory.store, plan.target.paths, plan.tombstone, memory.progress)
+        scan = purging.purge(memory.store, plan.target, plan.tombstone, memory.progress)
         return plan.report(memory.store.head(), scan)
 
 
@@ -89,7 +89,11 @@ def sweep(memory: Memory) -> None:
 
 def drop_caches(memory: Memory) -> None:
     """Caches hold the words too. Each is rebuilt when it is next used."""
-    shutil.rmtree(memory.root / CACHE, ignore_errors=True)
+    for entry in (memory.root / CACHE).glob("*"):
+        try:
+            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink(missing_ok=True)
+        except OSError as error:
+            memory.progress.warn(f"{entry} may still hold it, and could not be deleted: {error.strerror}")
     for opened in ("index", "transcripts", "models"):
         vars(memory).pop(opened, None)
 
@@ -98,7 +102,7 @@ class _Plan:
     def __init__(self, memory: Memory, target: Target, purge: bool) -> None:
         self.target, self._purge = target, purge
         self._removal = removal = Removal(memory)
-        phrases = [target.text] if target.text else []
+        phrases = list(target.phrases)
         removal.take_out(_eraser(target, tombstone(phrases=phrases)), target.derived)
         gone = {claim.key: claim for claim in (*target.past, *removal.claims)}
         if purge:
@@ -112,8 +116,8 @@ class _Plan:
         if self._purge:
             epoch = {"at": iso(datetime.now(UTC)), "kind": "epoch"}
             edits.append(Edit(f"{EPOCHS}/{os.urandom(8).hex()}.jsonl", None, json.dumps(epoch) + "\n"))
-        reason = "A tombstone, which holds no text, keeps capture and dreams from bringing it back."
-        reason += " Earlier history was rewritten without it." * self._purge
+        reason = "A tombstone, which holds no text, keeps it from coming back."
+        reason += "\nEarlier history was rewritten without it." * self._purge
         return Change("forget", _SUBJECTS[self.target.kind], reason, tuple(edits), events=(self.tombstone,))
 
     def report(self, commit: str | None = None, scan: purging.Scan | None = None) -> ForgetReport:

@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from memdir.errors import BadInput
 from memdir.notes.links import find_links, fold, stem
-from memdir.store.layout import LEDGER, TRANSCRIPTS, is_markdown, is_note
+from memdir.notes.note import Note
+from memdir.store.layout import DREAMS, INDEX, LEDGER, NOTES, TRANSCRIPTS, WIKI, is_markdown, is_note
 from memdir.store.redaction import FORGOTTEN, Redactor
 from memdir.store.tombstones import Tombstones
 from memdir.text import decode, encode
@@ -32,16 +33,22 @@ class Eraser:
     def text(self, text: str) -> str:
         return self._redactor.text(text)
 
-    def is_derived(self, path: str, text: str) -> bool:
-        """Whether a generated page or a proposal draws on what is forgotten."""
-        return self.finds(text) or bool(self._named.search(text) or self._linking_lines(path, text))
+    def is_derived(self, path: str, data: bytes) -> bool:
+        """Whether a file is a generated page or a proposal that draws on what is forgotten. Such a file goes whole."""
+        if not is_markdown(path) or not path.startswith((f"{WIKI}/", f"{DREAMS}/proposals/")):
+            return False
+        text = decode(data, path)
+        if path.startswith(WIKI) and not Note(path, text).generated:
+            return False
+        return self.finds(f"{path} {text}") or bool(self._named.search(text) or self._linking_lines(path, text))
 
     def name(self, path: str) -> str:
-        """A note's path without forgotten words."""
-        if not is_note(path):
+        """The path of a note or a page, without forgotten words."""
+        if not is_markdown(path) or path == INDEX or path.startswith(f"{TRANSCRIPTS}/"):
             return path
-        name, dot, ending = path.rpartition(".")
-        return self.text(name).replace(FORGOTTEN, "forgotten") + dot + ending
+        folder = next((f"{top}/" for top in (NOTES, WIKI, DREAMS) if path.startswith(f"{top}/")), "")
+        name, dot, ending = path.removeprefix(folder).rpartition(".")
+        return folder + self.text(name).replace(FORGOTTEN, "forgotten") + dot + ending
 
     def message(self, message: str) -> str:
         lines = self._named.sub(FORGOTTEN, message).split("\n")
@@ -68,9 +75,10 @@ class Eraser:
         }
 
     def _ledger_string(self, match: re.Match[str]) -> str:
-        """The only words in the ledger are the paths of notes."""
+        """The only words in the ledger are the paths of notes and pages."""
         with suppress(ValueError):
-            if is_markdown(match[0][:-1]) and is_note(path := json.loads(match[0])):
-                erased = FORGOTTEN if path in self.paths else self.name(path)
+            if is_markdown(match[0][:-1]):
+                path = json.loads(match[0])
+                erased = FORGOTTEN if path in self.paths and is_note(path) else self.name(path)
                 return match[0] if erased == path else json.dumps(erased)
         return match[0]

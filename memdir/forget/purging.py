@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 from memdir.errors import BadInput, MemdirError
 from memdir.forget.erasing import Eraser
+from memdir.forget.targets import Target
 from memdir.progress import Progress
 from memdir.store.leftovers import Leftovers
 from memdir.store.store import Store
@@ -43,18 +44,25 @@ def prepare(store: Store) -> None:
             _prune(store)
 
 
-def purge(store: Store, paths: frozenset[str], tombstone: Event, progress: Progress) -> Scan:
-    """Drop `paths` and the tombstone's words from every commit. The newest must be free of them already."""
+def purge(store: Store, what: Target, tombstone: Event, progress: Progress) -> Scan:
+    """Drop the target's files and the tombstone's words from every commit. The newest must be free of them already."""
     git, target = store.git, store.private("purge") / "history"
-    objects = _paths_of_objects(store)
-    kept = {blob for _, blob in git.tree("HEAD").values()}
+    paths, objects = what.paths, _paths_of_objects(store)
+    present = git.tree("HEAD")
+    kept = {blob for _, blob in present.values()}
     dropped = {name for name, path in objects.items() if path in paths} - kept
     refs = git.text("for-each-ref", "--format=%(refname)").split("\n")
     with _leftovers(store).watch():
         progress.step("Rewriting history", 0, 3)
         git.run("init", "--quiet", "--bare", "--template=", str(target))
         own = [ref for ref in refs if not ref.startswith("refs/remotes/")]
-        job = {"target": str(target), "refs": own, "paths": list(paths), "tombstone": tombstone}
+        job = {
+            "target": str(target),
+            "refs": own,
+            "paths": list(paths),
+            "present": list(present),
+            "tombstone": tombstone,
+        }
         _rewrite(store, job | {"objects": {name: path for name, path in objects.items() if name not in kept}})
         branch = git.text("symbolic-ref", "HEAD")
         if git.text(f"--git-dir={target}", "rev-parse", f"{branch}^{{tree}}") != git.text("rev-parse", "HEAD^{tree}"):
@@ -65,13 +73,15 @@ def purge(store: Store, paths: frozenset[str], tombstone: Event, progress: Progr
         )
         _prune(store)
     progress.step("Rewriting history", 2, 3)
-    scan = _scan(store, Eraser(paths, Tombstones(None, [tombstone])), dropped)
+    scan = _scan(store, Eraser(paths, Tombstones(None, [tombstone])), dropped, what.unique)
     progress.step("Rewriting history", 3, 3)
     return scan
 
 
 def _leftovers(store: Store) -> Leftovers:
-    return Leftovers(store.git, store.private("purge") / "running", _LONGEST_PURGE)
+    patterns = ("*.lock", "refs/**/*.lock", "logs/**/*.lock", "objects/info/*.lock", "objects/pack/*.keep", "gc.pid")
+    places = [(store.git.common, pattern) for pattern in patterns]
+    return Leftovers(store.git, store.private("purge") / "running", _LONGEST_PURGE, places)
 
 
 def _paths_of_objects(store: Store) -> dict[str, str]:
@@ -113,19 +123,20 @@ def _prune(store: Store) -> None:
     shutil.rmtree(history)
 
 
-def _scan(store: Store, eraser: Eraser, dropped: set[str]) -> Scan:
+def _scan(store: Store, eraser: Eraser, dropped: set[str], unique: str) -> Scan:
     names = store.git.text("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)").split()
     contents = zip(names, store.git.blobs(names), strict=True)
-    found = [name for name, data in contents if name in dropped or _holds(eraser, data or b"")]
+    found = [name for name, data in contents if name in dropped or _holds(eraser, data or b"", unique)]
     paths = _paths_of_objects(store) if found else {}
     return Scan(len(names), [f"{name[:12]} {paths.get(name, '')}".strip() for name in found])
 
 
-def _holds(eraser: Eraser, data: bytes) -> bool:
+def _holds(eraser: Eraser, data: bytes, unique: str) -> bool:
     if not eraser.tombstones.has_phrases:
         return False
     try:
         text = decode(data)
     except BadInput:
         text = data.decode("utf-8", "replace")
-    return eraser.finds(_ESCAPED.sub(lambda match: chr(int(match[1], 16)), text))
+    text = _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text)
+    return eraser.finds(text) or bool(unique and unique.lower() in text.lower())

@@ -12,7 +12,7 @@ from memdir.notes import citations, editing
 from memdir.notes.links import redirect
 from memdir.notes.note import Note
 from memdir.notes.revising import revise
-from memdir.store.layout import DREAMS, RESERVED, WIKI, is_markdown, walk
+from memdir.store.layout import RESERVED, TRANSCRIPTS, walk
 from memdir.text import decode
 from memdir.types import Claim, Edit, Evidence
 
@@ -69,10 +69,10 @@ class Removal:
                 self._memory.progress.warn(f"{error}, so it was not searched.")
 
     def _scrub_file(self, path: str, eraser: Eraser) -> None:
-        if path.startswith("transcripts/") and path not in eraser.paths and not eraser.tombstones.has_phrases:
+        if path.startswith(f"{TRANSCRIPTS}/") and path not in eraser.paths and not eraser.tombstones.has_phrases:
             return
         data = (self._memory.root / path).read_bytes()
-        if path in eraser.paths or (_is_generated(path, data) and eraser.is_derived(path, decode(data, path))):
+        if path in eraser.paths or eraser.is_derived(path, data):
             self._edits[path] = Edit(path, decode(data, path), None)
         elif (erased := eraser.file(path, data)) != data:
             self._edits[path] = Edit(path, decode(data, path), decode(erased, path))
@@ -141,10 +141,3 @@ class Removal:
 
 def _is_empty(note: Note) -> bool:
     return not note.is_index and all(block.kind == "heading" for block in note.blocks)
-
-
-def _is_generated(path: str, data: bytes) -> bool:
-    """A wiki page or a proposal, which a dream makes again if there is still reason to."""
-    if path.startswith(f"{DREAMS}/proposals/"):
-        return True
-    return path.startswith(f"{WIKI}/") and is_markdown(path) and Note(path, decode(data, path)).generated

@@ -12,7 +12,7 @@ from memdir.errors import UsageError
 from memdir.notes.links import fold, stem
 from memdir.notes.note import Note
 from memdir.search.terms import terms
-from memdir.store.layout import INDEX, TRANSCRIPTS, is_note
+from memdir.store.layout import INDEX, TRANSCRIPTS, is_note, walk
 from memdir.store.tombstones import words_of
 from memdir.transcripts import sidecar
 from memdir.types import Claim, Edit, Ref
@@ -24,6 +24,8 @@ Kind = Literal["note", "session", "text"]
 
 _SHORTEST_ID = 8
 _SHORTEST_TEXT = 3
+_UNIQUE_TEXT = 7
+"""Letters and digits; twice as many if there is no digit."""
 _SAYS_THE_SAME = 0.6
 """The share of a claim's terms that a turn must hold for no lesson to be learned from it again."""
 
@@ -33,7 +35,9 @@ class Target:
     kind: Kind
     paths: frozenset[str] = frozenset()
     """Files that go, under their present and former names."""
-    text: str = ""
+    phrases: tuple[str, ...] = ()
+    unique: str = ""
+    """The text, if it could mean nothing else even in the middle of a longer word."""
     session_names: frozenset[str] = frozenset()
     derived: frozenset[str] = frozenset()
     """The keys of the claims that a dream wrote from it."""
@@ -56,7 +60,24 @@ def resolve(memory: Memory, what: str, kind: Kind | None, in_history: bool) -> T
     words = "".join(words_of(what))
     if len(words.encode()) < _SHORTEST_TEXT or len(words) < 2 or not terms(what):
         raise UsageError(f"{what!r} is too short or too common to forget.", "Give more of the words.")
-    return Target("text", text=what)
+    if len(words) < _UNIQUE_TEXT or not (re.search(r"\d", words) or len(words) >= 2 * _UNIQUE_TEXT):
+        return Target("text", phrases=(what,))
+    return Target("text", phrases=(what, *_longer_forms(memory, what.strip())), unique=what.strip())
+
+
+def _longer_forms(memory: Memory, text: str) -> set[str]:
+    """Tombstones match whole words, so one is needed for each longer word that the text is part of, as in a URL."""
+    pattern, forms = re.compile(re.escape(text.encode("utf-8", "replace")), re.IGNORECASE), set()
+    for path in walk(memory.root):
+        data = (memory.root / path).read_bytes()
+        for found in pattern.finditer(data):
+            before = re.search(
+                rb"(?:\\u[0-9a-fA-F]{4}|\\[a-z])?([A-Za-z0-9]*)\Z", data[max(0, found.start() - 500) : found.start()]
+            )
+            after = re.match(rb"[A-Za-z0-9]*", data[found.end() : found.end() + 500])
+            if before and after and (before[1] or after[0]):
+                forms.add(f"{before[1].decode()}{text}{after[0].decode()}")
+    return forms
 
 
 def _relative(memory: Memory, what: str) -> str:
@@ -77,6 +98,9 @@ def _find_note(memory: Memory, path: str, by_name: bool, in_history: bool) -> st
     # One plain word is more likely text, which also finds the claims of other notes.
     if by_name or re.fullmatch(r"\S*[-_/]\S*|\S+\.md", path):
         named = [p for p, note in notes.items() if fold(stem(path)) in map(fold, (stem(p), *note.names)) and p != INDEX]
+        if in_history and not named:
+            past = {p for commit in memory.store.log() for p in commit.paths if is_note(p) and p != INDEX}
+            named = sorted(p for p in past if fold(stem(p)) == fold(stem(path)))
         named = [p for p in named if "/" not in path or p.removesuffix(".md") == path]
         if len(named) > 1:
             raise UsageError(f"Several notes are called {path}: {', '.join(named)}", "Give the path of one.")

@@ -59,8 +59,8 @@ def date_claims(memory: Memory, change: Change) -> list[Event]:
         for key in _keys(note):
             if shown and key not in before[path] and key not in left:
                 groups[shown, True].append(key)
-            elif not dates.known(path, key):
-                date = earlier(path, key) if key in before[path] else left.get(key)
+            elif not dates.known(path, key) or (key not in before[path] and dates.expects(path)):
+                date = earlier(path, key) if key in before[path] else dates.known(path, key) or left.get(key)
                 groups[date or fresh or datetime.now(UTC), False].append(key)
         events += [_event(path, keys, *when) for when, keys in sorted(groups.items())]
     dates.expect(events)
@@ -118,6 +118,10 @@ class _Dates:
             self._expected[event["key"]].append(event)
             self._notes.pop(event["key"], None)
 
+    def expects(self, note: str) -> bool:
+        """Whether some of a note's dates may not be in the ledger, as when a batch is being tried again."""
+        return bool(self._expected.get(note))
+
     def holders(self, key: str) -> set[str]:
         """The notes that have ever held a claim."""
         if self._holders is None:
@@ -132,7 +136,7 @@ class _Dates:
         if path not in self._committed:
             git, self._committed[path] = memory.store.git, {}
             if self._tracked is None:
-                self._tracked = set(git.text("ls-files", "-z").split("\0"))
+                self._tracked = set((git.ask("ls-files", "-z") or "").split("\0"))
             (data,) = git.blobs([f"HEAD:{path}"]) if path in self._tracked else [None]
             with suppress(BadInput):
                 note = _parse(path, decode(data or b""))

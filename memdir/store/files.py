@@ -8,6 +8,8 @@ import os
 import shutil
 from pathlib import Path
 
+_FLUSHERS = 16
+
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace the file at `path`, or the one it links to, keeping its permissions."""
@@ -50,6 +52,18 @@ def flush(path: Path) -> None:
             raise
     finally:
         os.close(descriptor)
+
+
+def flush_all(paths: list[Path]) -> None:
+    """Flushes that wait together share one commit of the file system's journal."""
+    if len(paths) < _FLUSHERS:
+        for path in paths:
+            flush(path)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_FLUSHERS) as pool:
+        list(pool.map(flush, paths))
 
 
 def read_or_none(path: Path) -> bytes | None:

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from memdir.errors import BadInput
 from memdir.progress import Progress
-from memdir.store.files import flush, move, read_or_none
+from memdir.store.files import flush, flush_all, move, read_or_none
 from memdir.store.git import Git, GitError
-from memdir.store.layout import CONFLICTS, is_note, safe_path
+from memdir.store.layout import CONFLICTS, TRANSCRIPTS, is_note, safe_path
 from memdir.store.leftovers import Leftovers, goes_away
 from memdir.text import decode, encode
 
@@ -35,7 +35,9 @@ class Journal:
         self._git, self._progress = git, progress
         self._folder = git.folder / "memctl" / "journal"
         self._record = self._folder / "record.json"
-        self._leftovers = Leftovers(git, self._folder / "running", _CHILD_LIFETIME)
+        places = [(git.folder, "index.lock"), (git.folder, "HEAD.lock"), (git.common, "refs/heads/**/*.lock")]
+        places += [(git.folder, "fast_import_crash_*"), (git.common, "objects/pack/*.keep")]
+        self._leftovers = Leftovers(git, self._folder / "running", _CHILD_LIFETIME, places)
         self._files: dict[str, tuple[str | None, str]] = {}
         self._count = 0
 
@@ -65,8 +67,7 @@ class Journal:
         """Make the plan durable. Call it just before the branch moves to `tip`."""
         draft = self.new_file()
         draft.write_text(json.dumps({"tip": tip, "files": self._files, "index": index}), encoding="ascii")
-        for name in [draft.name, *(staged for staged, _ in self._files.values() if staged)]:
-            flush(self._folder / name)
+        flush_all([draft, *(self._folder / staged for staged, _ in self._files.values() if staged)])
         os.replace(draft, self._record)
         flush(self._folder)
         self.mark()
@@ -77,9 +78,7 @@ class Journal:
         # Deletions go first: where case is ignored, a file and its new spelling are one.
         plan = sorted(record["files"].items(), key=lambda item: item[1][0] is not None)
         folders = {self._put(path, staged and self._folder / staged, expected) for path, (staged, expected) in plan}
-        for folder in folders:
-            with suppress(FileNotFoundError):
-                flush(folder)
+        flush_all([folder for folder in folders if folder.is_dir()])
         self.update_index(record["index"])
         self._record.unlink()
 
@@ -127,6 +126,8 @@ class Journal:
                 with suppress(OSError):
                     os.removedirs(target.parent)
         elif staged.exists():
+            if path.startswith(f"{TRANSCRIPTS}/"):  # private even in an adopted folder that others may read
+                (self._git.root / TRANSCRIPTS).mkdir(mode=0o700, exist_ok=True)
             target.parent.mkdir(parents=True, exist_ok=True)
             if _state(target, expected) == expected:
                 move(staged, target)

@@ -16,11 +16,12 @@ _PATIENCE = 1.0
 class Leftovers:
     """Git's locks do not name their owner. So a marker file says when a git of ours ran, and was not seen to end.
 
-    Use one marker for each of our own locks, and only while holding that lock.
+    Use one marker for each of our own locks, and only while holding that lock. A file that matches one of
+    `places`, each a folder and a pattern, is ours if it appeared within `lifetime` seconds of the mark and stays.
     """
 
-    def __init__(self, git: Git, marker: Path, lifetime: float) -> None:
-        self._git, self._marker, self._lifetime = git, marker, lifetime
+    def __init__(self, git: Git, marker: Path, lifetime: float, places: list[tuple[Path, str]]) -> None:
+        self._git, self._marker, self._lifetime, self._places = git, marker, lifetime, places
 
     def mark(self) -> None:
         self._marker.parent.mkdir(parents=True, exist_ok=True)
@@ -42,20 +43,14 @@ class Leftovers:
     def clear(self) -> None:
         if not self._marker.exists():
             return
-        started, own, common = self._marker.stat().st_mtime, self._git.folder, self._git.common
-        editing = own / "COMMIT_EDITMSG"  # `git commit` holds the index for as long as its editor is open
+        started = self._marker.stat().st_mtime
+        editing = self._git.folder / "COMMIT_EDITMSG"  # `git commit` holds the index while its editor is open
         by_hand = editing.exists() and editing.stat().st_mtime >= started
-        for lock in {*own.glob("*.lock"), *common.glob("*.lock"), *common.glob("refs/**/*.lock")}:
+        for file in [file for folder, pattern in self._places for file in folder.glob(pattern)]:
             with suppress(FileNotFoundError):
-                ours = 0 <= lock.stat().st_mtime - started < self._lifetime
-                if ours and not (by_hand and lock.name == "index.lock") and not goes_away(lock):
-                    lock.unlink()
-        for report in own.glob("fast_import_crash_*"):
-            report.unlink(missing_ok=True)
-        for keep in common.glob("objects/pack/*.keep"):
-            with suppress(FileNotFoundError):
-                if keep.stat().st_mtime >= started and not goes_away(keep):
-                    keep.unlink()
+                ours = 0 <= file.stat().st_mtime - started < self._lifetime
+                if ours and not (by_hand and file.name == "index.lock") and not (file.suffix and goes_away(file)):
+                    file.unlink()
         self._marker.unlink()
 
 

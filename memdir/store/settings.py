@@ -20,8 +20,8 @@ from memdir.types import digest
 
 T = TypeVar("T")
 
-SHARED_TABLES = ("projects", "dream", "verify", "learn", "index", "wiki", "search", "remind", "fold")
-USER_TABLES = ("model", "redact", "capture", "prompts")
+SHARED_TABLES = ("projects", "dream", "verify", "learn", "index", "wiki", "search", "fold")
+USER_TABLES = ("model", "redact", "capture", "prompts", "remind")
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
@@ -34,7 +34,8 @@ class Settings:
         self.attachments: bool = _convert(values.get("attachments", False), bool, f"{file}: attachments")
         """Whether outside edits to files other than Markdown are committed too."""
         aliases = _convert(values.get("projects", {}), dict[str, str | tuple[str, ...]], f"{file}: projects")
-        self._projects = _resolve_aliases(aliases)
+        self.aliases = _resolve_aliases(aliases)
+        """The project of each alias, which is in lower case."""
 
     @classmethod
     def load(cls, root: Path, progress: Progress = SILENT) -> Settings:
@@ -63,7 +64,7 @@ class Settings:
 
     def project(self, name: str) -> str:
         """The project that `name` is an alias of, else `name`."""
-        return self._projects.get(name.casefold(), name)
+        return self.aliases.get(name.casefold(), name)
 
     @property
     def fingerprint(self) -> str:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 from memdir.errors import Busy, MemdirError
 from memdir.store.files import read_or_none, write_atomically
 from memdir.store.layout import EPOCHS
-from memdir.store.leftovers import Leftovers
 from memdir.store.store import BranchMoved
 from memdir.store.tombstones import KIND
 from memdir.sync.merging import merge
-from memdir.sync.remote import LONGEST_CALL, Remote, has_synced
+from memdir.sync.remote import Remote, has_synced, leftovers
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
@@ -40,7 +39,7 @@ def sync(memory: Memory, remote: str | None = None, *, consent: Callable[[str], 
     Before the first push to a remote, `consent` is given a notice and may refuse. Without it the notice is a warning.
     """
     store = memory.store
-    with store.exclusive("sync"), Leftovers(store.git, store.private("sync") / "running", LONGEST_CALL).watch():
+    with store.exclusive("sync"), leftovers(store).watch():
         store.snapshot()
         other = Remote.choose(store, remote)
         report = SyncReport(other.address)

@@ -12,18 +12,27 @@ from memdir.errors import MemdirError, UsageError
 from memdir.store.files import read_or_none, write_atomically
 from memdir.store.git import GitError
 from memdir.store.layout import SETTINGS
+from memdir.store.leftovers import Leftovers
 from memdir.store.projects import git_dir
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
     from memdir.store.store import Store
 
-LONGEST_CALL = 1800.0
+_LONGEST_CALL = 1800.0
 
 
 def has_synced(memory: Memory) -> bool:
     """Whether a person has run `sync` in this clone, so that an unattended job may."""
     return bool(_known(memory.root))
+
+
+def leftovers(store: Store) -> Leftovers:
+    """What a killed fetch or push leaves: here, and in a remote that is a folder, whose git was our child too."""
+    places = [(store.git.common, pattern) for pattern in ("config.lock", "packed-refs.lock", "refs/remotes/**/*.lock")]
+    folders = [store.root / url for url in _known(store.root) if os.path.isdir(store.root / url)]
+    places += [(folder, pattern) for folder in folders for pattern in ("HEAD.lock", "refs/heads/**/*.lock")]
+    return Leftovers(store.git, store.private("sync") / "running", _LONGEST_CALL, places)
 
 
 class Remote:
@@ -124,7 +133,7 @@ def _add(store: Store, url: str, taken: set[str]) -> str:
 
 def _call(store: Store, *arguments: str) -> None:
     try:
-        store.git.run(*arguments, remote=True, timeout=LONGEST_CALL)
+        store.git.run(*arguments, remote=True, timeout=_LONGEST_CALL)
     except GitError as error:
         hint = "Nothing is lost. Check the address and your access to it, then run memctl sync again."
         raise MemdirError(re.sub(r"(?<=://)[^/\s]*@", "", str(error)), error.hint or hint) from error

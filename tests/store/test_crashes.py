@@ -171,6 +171,7 @@ def test_a_fault_at_any_write_step_loses_nothing_and_the_next_run_finishes(tmp_p
         ("update-index", "index.lock"),
         ("fast-import", "refs/heads/main.lock"),
         ("fetch", "refs/remotes/origin/main.lock"),
+        ("push", "../../remote.git/refs/heads/main.lock"),
     ],
 )
 def test_a_lock_that_our_killed_git_left_is_cleared(tmp_path, command, lock):

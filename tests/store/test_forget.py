@@ -20,7 +20,9 @@ def session(memory, tmp_path):
     (stored,) = memory.transcripts.sessions()
     write_note(memory.root, "facts.md", "- The boiler is in the cellar.", description="The house")
     learn(memory, "facts.md", "The family lives at 14 Quillon Road.", stored.path, SAID)
-    put(memory, "wiki/home.md", f"---\ngenerated: true\n---\n- 14 Quillon Road ([source](../{stored.path}#L1))\n")
+    put(
+        memory, "wiki/home.md", f"---\ngenerated: true\n---\n# Quillon\n\n[source](../{stored.path}#L1)\nQuillon Road\n"
+    )
     memory.store.snapshot()
     return source, stored
 
@@ -105,6 +107,18 @@ def test_purging_a_note_erases_its_old_names_wordings_and_index_lines(memory):
     put(memory, "MEMORY.md", read(memory, "MEMORY.md").replace(path, "notes/pills.md"))
     assert memctl_json(memory.root, "forget", "notes/pills.md", "--purge", "--yes")["scan"]["remaining"] == []
     assert b"zorblat" not in in_git(memory.root) and "boiler" in read(memory, "MEMORY.md")
+
+
+def test_a_note_that_was_forgotten_by_name_can_be_purged_by_name(memory):
+    memory.add("Zorblat takes two tablets.", name="night-pills")
+    assert [forget(memory, "night-pills", purge=purge).kind for purge in (False, True)] == ["note", "note"]
+    assert b"zorblat" not in in_git(memory.root)
+
+
+def test_a_credential_goes_from_inside_longer_words_too(memory, tmp_path):
+    memory.capture(write_session(tmp_path, [("user", "Try q=a%20Zx81kq7 or \x1b[32mZx81kq7s\nZx81kq7")]))
+    assert forget(memory, "Zx81kq7", purge=True).scan.remaining == []
+    assert b"zx81kq7" not in in_git(memory.root) + on_disk(memory.root)
 
 
 def test_a_purge_that_misses_something_says_so(memory):

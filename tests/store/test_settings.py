@@ -124,6 +124,7 @@ def test_the_ledger_follows_its_files_and_survives_its_cache(memory, listener, h
         3,
     ]
     assert listener.heard("old.jsonl#L2")
+    assert list((memory.root / ".cache").iterdir())
     harm(memory.root / ".cache")
     ledger = Memory(memory.root).ledger
     assert len(ledger.events("seen")) == 2001

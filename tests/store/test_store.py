@@ -165,6 +165,7 @@ def test_links_are_not_followed(memory, tmp_path):
 @posix
 @pytest.mark.parametrize("name", [".cache", "ledger", "transcripts", "wiki", ".cache/index.sqlite"])
 def test_a_link_in_the_place_of_our_own_files_is_refused(memory, tmp_path, name):
+    (memory.root / ".cache").rmdir()
     (memory.root / name).parent.mkdir(exist_ok=True)
     (memory.root / name).symlink_to(tmp_path)
     with pytest.raises(BadInput, match="symbolic link"):
