@@ -1,0 +1,49 @@
+"""The agent's own edits to its history. They remove work, but never a word of the user's."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from waking.folding.history import History
+from waking.folding.shelf import Shelf
+from waking.folding.steps import Step
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A history as it was when its last step opened a focus or a branch."""
+
+    kind: Literal["focus", "branch"]
+    history: History
+    scope: str
+
+
+def pruned(history: History, ids: Collection[int], shelf: Shelf) -> tuple[History, str]:
+    """The history without these steps, and the reference under which they are stored."""
+    gone = [step for step in history.steps if step.id in ids]
+    ref = shelf.put("\n".join(step.record(shelf) for step in gone))
+    steps = (kept for step in history.steps for kept in (_remains(step) if step.id in ids else [step]))
+    return History(history.head_with(gone), history.recap, tuple(steps)), ref
+
+
+def rewound(checkpoint: Checkpoint, steps: Sequence[Step], knowledge: str, shelf: Shelf) -> tuple[History, str]:
+    """Go back to the checkpoint, undoing any fold since, and keep only the steps that opened and closed the work.
+
+    `steps` are all those of the session, unfolded.
+    """
+    *earlier, opening = checkpoint.history.steps
+    since = steps[opening.id - 1 :]
+    history, ref = pruned(replace(checkpoint.history, steps=(*earlier, *since)), {s.id for s in since[1:-1]}, shelf)
+    if knowledge:
+        known = (*history.recap.knowledge, f'{knowledge} (recall("{ref}"))')
+        history = replace(history, recap=replace(history.recap, ref=history.recap.ref or ref, knowledge=known))
+    return history, ref
+
+
+def _remains(step: Step) -> Iterator[Step]:
+    """The user's words in their place, after what the assistant had said to them."""
+    if step.said:
+        asked = {"role": "assistant", "content": step.thought.strip()[-300:] or "(step removed)"}
+        yield Step((asked, {"role": "user", "content": "\n\n".join(step.said)}), step.id)

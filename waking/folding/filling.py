@@ -1,0 +1,127 @@
+"""Mask outputs, and fill the room that this frees with the best of what they held."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from memdir.search.tokens import count_tokens
+from waking.folding import summary
+from waking.folding.choosing import Chooser, Excerpt
+from waking.folding.history import History
+from waking.folding.messages import attachments, size
+from waking.folding.policy import Policy
+from waking.folding.shelf import Shelf
+from waking.folding.signals import Source
+from waking.folding.steps import FAILED_CALL, MASK, Output, Place, Step
+
+# Shares of the free room that may go to outputs shown whole.
+LATEST_OUTPUT = 0.8
+EARLIER_OUTPUTS = 0.3
+_SMALL = 40
+"""An output of so few tokens is hardly longer than its mask."""
+
+
+@dataclass(frozen=True)
+class Filler:
+    shelf: Shelf
+    policy: Policy
+    threshold: int
+
+    def most_tokens(self, step: Step) -> int:
+        """The size that `spilled` keeps a step within."""
+        return step.tokens - sum(o.tokens - self.threshold // 2 for o in step.outputs.values() if self._is_large(o))
+
+    def spilled(self, step: Step, task: str) -> Step:
+        """The step with a digest, of at most half the threshold, for each output over it."""
+        digests: dict[Place, object] = {}
+        for place, output in step.outputs.items():
+            if self._is_large(output):
+                excerpt = self._shelved(output, 0)
+                chooser = Chooser([excerpt], self.policy, task, step.written, "")
+                room = limit = self.threshold // 2 - 2
+                chooser.choose(room, room)
+                while (over := count_tokens(text := _mask(excerpt)) - limit) > 0:
+                    chooser.choose(room := room - over, room)
+                media = attachments(output.content)
+                digests[place] = [{"type": "text", "text": text}, *media] if media else text
+        return step.with_outputs(digests)
+
+    def bare(self, step: Step) -> Step:
+        """The step with every output masked and nothing of it quoted."""
+        large = {place: o for place, o in step.outputs.items() if o.masked or _tokens(o.content) > _SMALL}
+        sources = {place: Source(output.original(self.shelf), 0, output.failed) for place, output in large.items()}
+        return step.with_outputs({place: _mask(Excerpt(source)) for place, source in sources.items()})
+
+    def filled(self, history: History, outline: History, told: list[Excerpt], budget: int) -> History:
+        """Spend what `outline` leaves of the budget: on the latest outputs whole, then on lines of all the others.
+
+        `outline` ends in the bare form of `history`'s last steps. `told` is what its recap may tell of.
+        """
+        shown = history.steps[len(history.steps) - len(outline.steps) :]
+        steps, masked = self._with_whole_outputs(shown, outline.steps, budget - outline.tokens)
+        outline = replace(outline, steps=steps)
+        excerpts = [*told, *(excerpt for places in masked for excerpt in places.values())]
+        visible = [history.task, *outline.recap.said, outline.recap.prose, *(step.written for step in steps)]
+        visible += (output.text for step in steps for output in step.outputs.values())
+        recent = "\n".join(step.written for step in history.steps[-3:])
+        chooser = Chooser(excerpts, self.policy, history.task, recent, "\n".join(visible))
+        free = budget - outline.tokens
+        while free > 0:
+            chooser.choose(free, self.threshold * 9 // 10 - _SMALL)
+            entries = tuple(summary.entry(excerpt) for excerpt in told if excerpt.shown)
+            masks = ({place: _mask(excerpt) for place, excerpt in places.items()} for places in masked)
+            filled = History(
+                outline.head,
+                replace(outline.recap, entries=entries) if told else outline.recap,
+                tuple(map(Step.with_outputs, steps, masks)),
+            )
+            if (over := filled.tokens - budget) <= 0:
+                return filled
+            free -= over + free // 100
+        return outline
+
+    def _with_whole_outputs(
+        self, shown: Sequence[Step], bare: Sequence[Step], free: int
+    ) -> tuple[tuple[Step, ...], list[dict[Place, Excerpt]]]:
+        """Put back the latest outputs that there is room for. Return the steps, and for each what stays masked."""
+        steps, masked = [], []
+        allowance = LATEST_OUTPUT * free
+        for age, (step, hidden) in enumerate(zip(reversed(shown), reversed(bare), strict=True)):
+            whole, excerpts = {}, {}
+            for place, output in step.outputs.items():
+                stub = hidden.outputs[place].content
+                extra = _tokens(output.content) - _tokens(stub) + 1
+                if output.masked or self._is_large(output) or (stub != output.content and extra > allowance):
+                    excerpts[place] = self._shelved(output, age)
+                elif stub != output.content:
+                    whole[place], allowance, free = output.content, allowance - extra, free - extra
+            steps.append(hidden.with_outputs(whole))
+            masked.append(excerpts)
+            allowance = allowance if age else EARLIER_OUTPUTS * free
+        return tuple(reversed(steps)), masked[::-1]
+
+    def _is_large(self, output: Output) -> bool:
+        return output.tokens > self.threshold
+
+    def _shelved(self, output: Output, age: int) -> Excerpt:
+        self.shelf.put(text := output.original(self.shelf))
+        return Excerpt(Source(text, age, output.failed))
+
+
+def _mask(excerpt: Excerpt) -> str:
+    """A reference, then the chosen lines, with the number of each that follows a gap."""
+    source, previous = excerpt.source, 0
+    rows = source.text.split("\n")
+    what = f"{len(rows):,} line{'s' * (len(rows) > 1)}{FAILED_CALL * source.failed}"
+    shown = [f'{MASK}{what}: recall("{Shelf.ref(source.text)}")]']
+    for line in excerpt.lines:
+        if any(row.strip() for row in rows[previous : line.number - 1]):
+            shown.append(f"[{line.number}]")
+        shown.append(line.text if line.text == rows[line.number - 1] else f"…{line.text}…")
+        previous = line.number
+    return "\n".join([*shown, f"[also: {' '.join(excerpt.names)}]"] if excerpt.names else shown)
+
+
+def _tokens(content: object) -> int:
+    return size([{"content": content}])

@@ -1,0 +1,201 @@
+"""Decide when to fold and how far, and check that nothing was lost that must stay."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from memdir.errors import MemdirError, OverBudget, UsageError
+from memdir.search.tokens import clip_tokens
+from memdir.transcripts.readers.parts import text_of
+from waking.folding import summary
+from waking.folding.choosing import Excerpt
+from waking.folding.constraints import constraints
+from waking.folding.filling import Filler
+from waking.folding.history import History, Recap
+from waking.folding.messages import Message, check_pairs, copied, size
+from waking.folding.policy import Policy
+from waking.folding.shelf import Shelf
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.models.large import LargeModel
+
+# Shares of the room, which is the budget less the system prompt and the task.
+HEADROOM = 0.2
+"""Left free by a fold, so that the next steps are only appended and the prefix stays cached."""
+MASKING_ENOUGH = 0.7
+"""The second threshold: if the steps take more with every output masked, old ones are summarised."""
+SHOWN_STEPS = 0.2
+USER_WORDS = 0.4
+KNOWLEDGE = 0.3
+PROSE = 0.3
+
+THRESHOLD = 2000
+_SHORTEST_PROSE, _LONGEST_PROSE = 50, 1500
+_SMALLEST_THRESHOLD = 100
+
+
+def fold(
+    messages: Iterable[object],
+    budget: int,
+    store: str | os.PathLike[str],
+    *,
+    threshold: int = THRESHOLD,
+    pin: Iterable[str] = (),
+    model: str | LargeModel | None = None,
+    memory: Memory | None = None,
+) -> list[Message]:
+    """Return an OpenAI or Anthropic message list in at most `budget` tokens. `messages` is not changed.
+
+    What is taken out goes to the folder `store`, where `recall` finds it; an output over `threshold` tokens always
+    does. System messages, the task, the user's rules and whatever of their words you `pin` stay word for word, or
+    `OverBudget` is raised. `model` writes the summaries, and `memory` supplies what its dreams have learned to keep.
+    """
+    given = copied(messages)
+    check_pairs(given)
+    return Folder.using(store, threshold, pin, model, memory).fit(History.parse(given), budget).messages
+
+
+@dataclass(frozen=True)
+class Folder:
+    shelf: Shelf
+    policy: Policy = field(default_factory=Policy.default)
+    threshold: int = THRESHOLD
+    pinned: tuple[str, ...] = ()
+    model: LargeModel | None = None
+    headroom: float = HEADROOM
+
+    @classmethod
+    def using(
+        cls,
+        store: str | os.PathLike[str],
+        threshold: int,
+        pin: Iterable[str],
+        model: str | LargeModel | None,
+        memory: Memory | None,
+    ) -> Folder:
+        if threshold < _SMALLEST_THRESHOLD:
+            raise UsageError(
+                f"a threshold of {threshold} tokens holds no digest", f"Use {_SMALLEST_THRESHOLD} or more."
+            )
+        if isinstance(model, str):
+            from memdir.models.large import open_model
+
+            model = open_model(model, memory)
+        pins = [pin] if isinstance(pin, str) else pin
+        pinned = tuple(part.strip() for text in pins for part in text.split("\n\n") if part.strip())
+        return cls(Shelf(store), Policy.of(memory), threshold, pinned, model)
+
+    def fit(self, history: History, budget: int) -> History:
+        """Fold the steps up to the last batch's end, and append the rest."""
+        if budget <= 0:
+            raise UsageError(f"the budget is {budget} tokens", "Give a positive number.")
+        end, headroom = self._last_batch(history, budget)
+        try:
+            folded = replace(history, steps=history.steps[: end or 0])
+            if end is not None:
+                folded = self._folded(folded, budget - headroom)
+            appended = (self._filler.spilled(step, history.task) for step in history.steps[end:])
+            folded = replace(folded, steps=(*folded.steps, *appended))
+        except OverBudget:
+            folded = self._folded(history, budget)
+        self._verify(history, folded, budget)
+        return folded
+
+    def _last_batch(self, history: History, budget: int) -> tuple[int | None, int]:
+        """Had a fold been made whenever the budget ran out: the steps that the last one covered, and the room it left.
+
+        This depends on no later step, so a caller who passes the whole history each time gets a stable prefix too.
+        """
+        room = budget - size(history.head)
+        free, headroom = room - history.recap.tokens, 0
+        end = 0 if free < 0 else None
+        for number, step in enumerate(history.steps, 1):
+            cost = self._filler.most_tokens(step)
+            free -= cost
+            if free < 0:
+                end = number
+                free = headroom = int(self.headroom * max(room - 2 * cost, 0))
+        return end, headroom
+
+    def _folded(self, history: History, budget: int) -> History:
+        steps, room = history.steps, budget - size(history.head)
+        costs = [self._filler.bare(step).tokens for step in steps]
+        costs[-1:] = map(self._filler.most_tokens, steps[-1:])
+        if sum(costs) + history.recap.tokens <= MASKING_ENOUGH * room:
+            cuts = [0]
+        else:
+            cut = len(steps) - 1
+            while cut > 0 and sum(costs[cut - 1 :]) <= SHOWN_STEPS * room:
+                cut -= 1
+            cuts = [max(cut, 0), max(len(steps) - 1, 0)]
+        if steps and not steps[-1].open:
+            crowded = bool(steps[-1].outputs) and size(steps[-1].messages[:1]) > room / 2
+            cuts = [len(steps), *cuts] if crowded else [*cuts, len(steps)]
+        least = history.tokens
+        for share in (1, 0):
+            for cut in dict.fromkeys([*cuts, 0]):
+                outline = self._outline(history, cut, room * share)
+                if (needed := outline.tokens) <= budget:
+                    return self._filled(history, outline, cut, budget)
+                least = min(least, needed)
+        raise OverBudget(
+            f"{budget:,} tokens cannot hold the system prompt, the task, the user's rules and any unanswered message",
+            f"Raise the budget to at least {least:,} tokens.",
+        )
+
+    def _outline(self, history: History, cut: int, room: int) -> History:
+        """The least that can stand if the steps before `cut` are summarised."""
+        old, recap = history.steps[:cut], history.recap
+        if old or (recap.ref and recap.tokens > MASKING_ENOUGH * room):
+            notes = [*recap.knowledge, *(step.note for step in old if step.note)]
+            recap = Recap(
+                Shelf.ref(self._archive(history, cut)),
+                summary.newest_within(notes, int(KNOWLEDGE * room)),
+                clip_tokens(recap.prose, int(PROSE * room)),
+                said=summary.user_words(recap.said, old, int(USER_WORDS * room), self.pinned),
+            )
+        return History(history.head_with(old), recap, tuple(map(self._filler.bare, history.steps[cut:])))
+
+    def _archive(self, history: History, cut: int) -> str:
+        earlier = [text_of(message["content"]) for message in history.recap.messages]
+        return "\n".join([*earlier, *(step.record(self.shelf) for step in history.steps[:cut])])
+
+    def _filled(self, history: History, outline: History, cut: int, budget: int) -> History:
+        told: list[Excerpt] = []
+        if outline.recap is not history.recap:
+            self.shelf.put(self._archive(history, cut))
+            told = list(summary.excerpts(history.recap, history.steps[:cut], len(outline.steps), self.shelf))
+            outline = self._with_prose(history, outline, cut, budget)
+        return self._filler.filled(history, outline, told, budget)
+
+    def _with_prose(self, history: History, outline: History, cut: int, budget: int) -> History:
+        room = min(int(PROSE * (budget - size(history.head))), _LONGEST_PROSE)
+        if not (self.model and cut and room >= _SHORTEST_PROSE):
+            return outline
+        records = [step.record(self.shelf) for step in history.steps[:cut]]
+        task, guidelines = clip_tokens(history.task, self.model.window // 8), self.policy.guidelines
+        prose = summary.written(self.model, outline.recap.prose, records, room, task=task, guidelines=guidelines)
+        fuller = replace(outline, recap=replace(outline.recap, prose=prose))
+        return fuller if fuller.tokens <= budget else outline
+
+    @property
+    def _filler(self) -> Filler:
+        return Filler(self.shelf, self.policy, self.threshold)
+
+    def _verify(self, before: History, after: History, budget: int) -> None:
+        """Refuse a fold that is too large, or that lost a system message, the task or a rule."""
+
+        def said(history: History) -> list[str]:
+            return [*history.recap.said, *(text for step in history.steps for text in step.said)]
+
+        check_pairs(messages := after.messages)
+        kept = "\n\n".join(said(after))
+        rules = (rule for text in said(before) for rule in (*constraints(text), *(p for p in self.pinned if p in text)))
+        lost = any(rule not in kept for rule in rules) or any(m not in messages for m in before.head_with(before.steps))
+        if lost or after.tokens > budget:
+            fault = "lose words that must stay" if lost else "exceed its budget"
+            raise MemdirError(f"this fold would {fault}, so it was not made", "Raise the budget, and report this bug.")

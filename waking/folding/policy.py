@@ -1,0 +1,53 @@
+"""What is worth its tokens: a linear model over the signs in `signals`, and guidelines for a written summary."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from memdir.search.tokens import count_tokens
+from memdir.text import read_text
+from waking.folding.signals import Item
+
+if TYPE_CHECKING:
+    from memdir import Memory
+
+POLICY_EVENT = "fold-policy"
+GUIDELINES = "wiki/folding-guidelines.md"
+
+
+@dataclass(frozen=True)
+class Policy:
+    weights: Mapping[str, float]
+    guidelines: tuple[str, ...] = ()
+
+    def worth(self, key: str, item: Item) -> float:
+        """About the chance that one of the next steps uses this. The weights give that chance per token."""
+        score = math.fsum(self.weights.get(feature, 0.0) for feature in item.features)
+        odds = math.exp(min(score, 30.0)) * count_tokens(key)
+        return odds / (1 + odds)
+
+    @staticmethod
+    @cache
+    def default() -> Policy:
+        return Policy(json.loads(files(__package__).joinpath("weights.json").read_text(encoding="utf-8")))
+
+    @classmethod
+    def of(cls, memory: Memory | None) -> Policy:
+        """What dreams have learned in `memory`: the weights that last won, else the default, and the guidelines."""
+        if memory is None:
+            return cls.default()
+        won = [event["weights"] for event in memory.ledger.events(POLICY_EVENT) if _is_weights(event.get("weights"))]
+        page = memory.root / GUIDELINES
+        rows = read_text(page).splitlines() if page.is_file() else []
+        guidelines = tuple(row[2:].partition(" (missed ")[0] for row in rows if row.startswith("- "))
+        return cls(won[-1] if won else cls.default().weights, guidelines)
+
+
+def _is_weights(value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(w, int | float) and abs(w) < 100 for w in value.values())

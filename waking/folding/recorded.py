@@ -1,0 +1,72 @@
+"""Recorded sessions as message lists, and what each of their steps took from earlier output."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from memdir.errors import BadInput, UsageError
+from memdir.text import read_text
+from memdir.transcripts.archive import read_turns
+from memdir.transcripts.readers.parts import mapping
+from memdir.types import Turn
+from waking.folding.messages import Message, check_pairs, copied
+
+
+@dataclass(frozen=True)
+class Recording:
+    messages: list[Message]
+    document: Message
+    """What stood beside the messages in a request body, such as `system` and `tools`."""
+
+
+def read(file: Path) -> Recording:
+    """A message list as JSON or JSONL, a request body, or any transcript that `capture` can read."""
+    try:
+        text = read_text(file).strip()
+        data = _json(text) or [_json(line) for line in text.split("\n") if line.strip()]
+        listed = mapping(data).get("messages", [data]) if isinstance(data, dict) else data
+        if isinstance(listed, list) and any("role" in mapping(item) for item in listed):
+            check_pairs(messages := copied(listed))
+            return Recording(messages, mapping(data) if "messages" in mapping(data) else {})
+    except UsageError as error:
+        raise BadInput(f"{file}: {error}", error.hint) from error
+    turns = read_turns(file)
+    if not any(turn.role in ("assistant", "call") for turn in turns):
+        raise BadInput(
+            f"{file} holds no conversation", "Give a JSON list of {role, content}, or an agent's transcript."
+        )
+    return Recording(as_messages(turns), {})
+
+
+def _json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def as_messages(turns: Iterable[Turn]) -> list[Message]:
+    """A valid OpenAI list, whatever the agent. A call's id ends in its line. Text that a harness injected is left out."""
+    turns = [turn for turn in turns if turn.role != "injected"]
+    results = {turn.call_id: turn for turn in turns if turn.role == "result" and turn.call_id}
+    messages: list[Message] = []
+    for number, turn in enumerate(turns):
+        role = "user" if turn.role in ("user", "document") else "assistant"
+        if turn.role == "result":
+            continue
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": ""})
+        if turn.role != "call":
+            messages[-1]["content"] = f"{messages[-1]['content']}\n\n{turn.text}".strip()
+            continue
+        following = (after for after in turns[number + 1 : number + 2] if after.role == "result")
+        result = results.get(turn.call_id) or next(following, Turn(0, "result", ""))
+        call, name = f"call_{number}_{turn.line}", turn.name or "tool"
+        command = turn.text if name.lower() in ("bash", "shell", "exec_command") else f"{name} {turn.text}"
+        function = {"name": name, "arguments": json.dumps({"command": command}, ensure_ascii=False)}
+        messages[-1]["tool_calls"] = [{"id": call, "type": "function", "function": function}]
+        messages.append({"role": "tool", "tool_call_id": call, "content": "Error\n" * result.failed + result.text})
+    return messages

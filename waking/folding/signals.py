@@ -1,0 +1,165 @@
+"""The names and lines in tool output, and the signs that a later step will need one."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+from memdir.search.terms import terms
+
+NAME = re.compile(r"\b(?!\d+\b|[A-Za-z]{1,5}\b)\w{4,60}\b", re.ASCII)
+"""A short plain word is no name: an agent writes it without having seen it."""
+SHORTEST_LINE = 20
+"""A shorter line is as quickly written again as copied."""
+ERROR = re.compile(
+    r"(?:Error|Exception)(?:: \S|$)|\b(?:ERROR|FAIL(?:ED)?|FATAL|error:|fatal:|panic:)|not found|No such"
+)
+
+_WIDTH = 200
+_EDGE_LINES = 1000
+_FRAGMENT = re.compile(rf".{{1,{_WIDTH}}}$|.{{20,{_WIDTH}}}(?:\}},|\],) ?|.{{1,{_WIDTH}}}[, ]|.{{1,{_WIDTH}}}")
+_GUTTER = re.compile(r"^\s*(?:[\w./-]+[:-])?\d+[:\t→|-]|^[+-](?=\s)")
+_KINDS = {
+    "import": r"^(?:from \S+ import |import |use |using |#include|require\b)",
+    "definition": r"^(?:(?:export|pub|async|public|private|static) )*(?:def|class|func|fn|function|struct|type) ",
+    "error": ERROR.pattern,
+    "trace": r'^(?:File "|at \S+ \()',
+    "path": r"^\S*\w[./]\w\S*$|^[-d][-rwx]{9}",
+    "data": r'"\w+": ',
+    "comment": r"^(?:#|//|/?\*|>>>)",
+    "code": r"[=({\[]|^return |:$",
+}
+_KIND_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items()]
+_AGES = (0, 1, 2, 4, 8, 16, 32)
+
+Features = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of output, or a stretch of a long one."""
+
+    number: int
+    text: str
+    bare: str
+    """Without the indent and the line number that a viewer put before it."""
+    kind: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """An output, and how many steps ago it came."""
+
+    text: str
+    age: int
+    failed: bool = False
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Of a very long output, only the two ends and the errors between them."""
+        rows = list(enumerate(self.text.split("\n"), 1))
+        found = [(n, part) for n, row in rows if row.strip() for part in _fragments(row)]
+        if len(found) > 2 * _EDGE_LINES:
+            errors = [pair for pair in found[_EDGE_LINES:-_EDGE_LINES] if ERROR.search(pair[1])]
+            found = [*found[:_EDGE_LINES], *errors[:_EDGE_LINES], *found[-_EDGE_LINES:]]
+        return [Line(number, text, *_read(text)) for number, text in found]
+
+
+def _fragments(row: str) -> list[str]:
+    return [row] if len(row) <= _WIDTH else _FRAGMENT.findall(row)
+
+
+@lru_cache(maxsize=20_000)
+def _read(text: str) -> tuple[str, str, tuple[str, ...]]:
+    bare = _GUTTER.sub("", text).strip()
+    kind = next((kind for kind, pattern in _KIND_PATTERNS if pattern.search(bare)), "text")
+    return bare, kind, tuple(dict.fromkeys(NAME.findall(text)))
+
+
+@dataclass
+class Item:
+    """A name or a whole line that a later step might use."""
+
+    is_line: bool
+    source: int
+    line: Line
+    """Where it was seen last."""
+    features: set[str] = field(default_factory=set)
+
+
+def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
+    """Every name and line of `sources`, oldest first. `recent` is what the agent and the user wrote last."""
+    found: dict[str, Item] = {}
+    mentions: Counter[str] = Counter()
+    outputs: Counter[str] = Counter()
+    topics = {"task": set(terms(task)), "recent": set(terms(recent))}
+    in_hand = {name for name in NAME.findall(recent) if _shape(name) != "word"}
+    for number, source in enumerate(sources):
+        for line, near in _nearness(source.lines, in_hand):
+            for key in (*line.names, *([line.bare] if is_whole_line(line.bare) else ())):
+                item = found.setdefault(key, Item(key not in line.names, -1, line))
+                outputs[key] += item.source != number
+                mentions[key] += 1
+                item.source, item.line = number, line
+                item.features.update(near, (f"in {line.kind}",))
+    for key, item in found.items():
+        source = sources[item.source]
+        age = bisect_left(_AGES, source.age)
+        signs = item.features | {
+            "any",
+            f"age {age}",
+            f"mentions {min(mentions[key].bit_length(), 5)}",
+            f"outputs {min(outputs[key], 4)}",
+            f"output size {len(source.lines).bit_length() // 2}",
+            f"last in {item.line.kind}, {'old' if age else 'new'}",
+        }
+        signs.update(["failed"] * source.failed, () if item.is_line else _name_signs(key, item.line.text))
+        own = _terms(key)
+        signs.update(f"{name} terms {3 * len(own & topic) // len(own)}" for name, topic in topics.items() if own)
+        item.features = {f"{'line' if item.is_line else 'name'}: {sign}" for sign in signs}
+    return found
+
+
+def is_whole_line(bare: str) -> bool:
+    return len(bare) >= SHORTEST_LINE and not NAME.fullmatch(bare)
+
+
+def _nearness(lines: list[Line], in_hand: set[str]) -> Iterator[tuple[Line, Features]]:
+    """Each line, with how closely it follows one that names something in hand."""
+    distance = 99
+    for line in lines:
+        distance = distance + 1 if in_hand.isdisjoint(line.names) else 0
+        yield line, ("beside" if not distance else "close" if distance <= 3 else "near",) if distance <= 12 else ()
+
+
+def _name_signs(name: str, line: str) -> Iterator[str]:
+    yield f"shape {_shape(name)}"
+    yield f"length {min(len(name) // 3, 8)}"
+    before, _, after = line.partition(name)
+    if after[:1] in ("(", "/", ".", "=", '"'):
+        yield f"before {after[0]}"
+    if before[-1:] in (".", "/", '"', "'"):
+        yield f"after {before[-1]}"
+    if not before.strip():
+        yield "first"
+
+
+@lru_cache(maxsize=20_000)
+def _terms(text: str) -> frozenset[str]:
+    """Its simple words. An identifier counts by its parts."""
+    return frozenset(term for term in terms(text) if term.isalnum())
+
+
+def _shape(name: str) -> str:
+    if any(map(str.isdigit, name)):
+        return "numbered"
+    if name.isupper():
+        return "upper"
+    if "_" in name:
+        return "private" if name.startswith("_") else "snake"
+    return "word" if name[1:].islower() else "camel"

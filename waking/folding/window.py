@@ -1,0 +1,248 @@
+"""A session's history that stays within a budget, and that the agent can edit through tools."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from memdir.errors import MemdirError, OverBudget, UsageError
+from memdir.search.tokens import count_tokens
+from memdir.text import iso
+from memdir.transcripts.readers.parts import embedded, text_of, unwrap
+from waking.folding import tools as own
+from waking.folding.editing import Checkpoint, pruned, rewound
+from waking.folding.folder import THRESHOLD, Folder
+from waking.folding.history import History
+from waking.folding.messages import Message, check_pairs, copied
+from waking.folding.shelf import recall
+from waking.folding.steps import Step
+from waking.folding.toolbox import Tool, Toolbox, parameters
+
+if TYPE_CHECKING:
+    from memdir import Memory
+    from memdir.models.large import LargeModel
+
+NUDGE_AFTER = 15
+DEEPEST_BRANCH = 2
+MOST_LOADED = 10
+_HEADROOM = 0.4
+"""More than `fold` leaves: a window is sure to be used again, and each fold costs it the prompt cache."""
+
+
+@dataclass(frozen=True)
+class _Logged:
+    message: Message
+    time: datetime
+
+
+class Window:
+    """Add each message, and send the model `messages()` and `tools`: together they stay within `budget` tokens.
+
+    `offer` names the window's own tools that the agent gets, by default all. With no `store`, a temporary folder
+    serves until `close`, which captures the unfolded session into `memory`. The other options are those of `fold`.
+    """
+
+    def __init__(
+        self,
+        budget: int,
+        store: str | os.PathLike[str] | None = None,
+        *,
+        memory: Memory | None = None,
+        session: str = "",
+        tools: Iterable[Message] = (),
+        toolbox: Toolbox | None = None,
+        offer: Sequence[str] = own.NAMES,
+        style: own.Style = "openai",
+        threshold: int = THRESHOLD,
+        pin: Iterable[str] = (),
+        model: str | LargeModel | None = None,
+    ) -> None:
+        if unknown := set(offer) - set(own.NAMES):
+            raise UsageError(f"a window has no tool {min(unknown)!r}", f"Offer some of: {', '.join(own.NAMES)}.")
+        self.budget = budget
+        self.session = session or str(uuid.uuid4())
+        self.folds = 0
+        """How often the history has been rewritten, by a fold or by the agent. Otherwise it only grows."""
+        self._scratch = tempfile.TemporaryDirectory(prefix="memctl-fold-")
+        folder = Folder.using(store or self._scratch.name, threshold, pin, model, memory)
+        self._folder = replace(folder, headroom=_HEADROOM)
+        self._memory, self._toolbox, self._style = memory, toolbox, style
+        self._offered = [name for name in offer if toolbox or name != "find_tools"]
+        self._given = list(tools)
+        self._loaded: dict[str, Tool] = {}
+        self._history = History()
+        self._log: list[_Logged] = []
+        self._steps: list[Step] = []
+        self._checkpoints: list[Checkpoint] = []
+        self._tidied = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def add(self, *messages: object) -> None:
+        """Append messages: dicts, or the objects of OpenAI's and Anthropic's SDKs."""
+        given = copied(messages)
+        check_pairs([*(self._steps[-1].messages if self._steps else self._history.head), *given])
+        for message in given:
+            self._log.append(_Logged(message, datetime.now(UTC)))
+            self._append(message)
+            if self._toolbox and message["role"] == "user":
+                self._load(self._toolbox.find(unwrap(text_of(message.get("content")))[0]))
+
+    def messages(self) -> list[Message]:
+        """The list to send now, folded if need be. It is a copy."""
+        before, schemas = self._history, count_tokens(json.dumps(self.tools)) if self.tools else 0
+        try:
+            self._history = self._folder.fit(before, max(self.budget - schemas, 1))
+        except OverBudget as error:
+            raise OverBudget(str(error), f"{error.hint} Add {schemas:,} for the tool schemas.") from error
+        self.folds += (before.recap, before.steps[:-1]) != (self._history.recap, self._history.steps[:-1])
+        return copied(self._history.messages)
+
+    @property
+    def transcript(self) -> list[Message]:
+        """Every message as it was added."""
+        return [entry.message for entry in self._log]
+
+    @property
+    def tools(self) -> list[Message]:
+        """The schemas to send: yours, the window's own, and those loaded from the toolbox."""
+        loaded = [self._schema(tool) for tool in self._loaded.values()]
+        return [*self._given, *(own.own_schema(name, self._style) for name in self._offered), *loaded]
+
+    def handle(self, name: str, arguments: object) -> str | None:
+        """Run a call of the last message added, and return the result for you to add. None if the tool is yours."""
+        if (skill := self._loaded.get(name)) and skill.path:
+            return f"Skill {name}, in {skill.path.parent}:\n\n{skill.instructions()}"
+        if name not in self._offered:
+            return None
+        if not self._history.steps and name not in ("recall", "find_tools"):
+            raise UsageError(f"{name} was handled before its call was added", "Add the assistant's message first.")
+        handler: Callable[..., str] = getattr(self, f"_{name}")
+        try:
+            return handler(**own.checked(name, embedded(arguments)))
+        except (ValueError, MemdirError) as error:
+            return f"Error: {error}."
+
+    def close(self) -> None:
+        """Capture the whole session into the memory, if there is one. If that fails, `close` can be called again."""
+        if self._memory and self._log:
+            with tempfile.TemporaryDirectory(prefix="memctl-fold-") as folder:
+                messages = [entry.message | {"timestamp": iso(entry.time)} for entry in self._log]
+                session = {"session_id": self.session, "cwd": os.getcwd(), "messages": messages}
+                (file := Path(folder, "window.json")).write_text(json.dumps(session, default=str), encoding="utf-8")
+                for skipped in self._memory.capture(file).skipped:
+                    if skipped.failed:
+                        raise MemdirError(f"the session was not captured: {skipped.reason}", "See `transcript`.")
+        self._scratch.cleanup()
+
+    def _append(self, message: Message) -> None:
+        history = self._history
+        if not self._steps and not History.parse([*history.head, message]).steps:
+            self._history = replace(history, head=(*history.head, message))
+        elif not self._steps:
+            self._history = History.parse([*history.head, message])
+            self._steps = [self._numbered(step, n) for n, step in enumerate(self._history.steps, 1)]
+            self._history = replace(self._history, steps=tuple(self._steps))
+        elif message["role"] == "assistant":
+            self._steps.append(self._numbered(Step((message,)), len(self._steps) + 1))
+            self._history = replace(history, steps=(*history.steps, self._steps[-1]))
+        else:
+            self._steps[-1] = replace(self._steps[-1], messages=(*self._steps[-1].messages, message))
+            if history.steps:
+                self._change_last(messages=(*history.steps[-1].messages, message))
+            else:  # the step was summarised, and is shown again so that this has its place
+                self._history = replace(history, steps=(self._steps[-1],))
+
+    def _numbered(self, step: Step, number: int) -> Step:
+        footer = [f"[id m{number}]"] if "prune" in self._offered else []
+        if "complete_focus" in self._offered and step.actions and number - self._tidied >= NUDGE_AFTER:
+            self._tidied = number
+            focused = any(checkpoint.kind == "focus" for checkpoint in self._checkpoints)
+            advice = "call complete_focus with what you found" if focused else "call start_focus before you explore on"
+            footer.append(f"<memctl>{NUDGE_AFTER} steps without tidying up: {advice}.</memctl>")
+        return replace(step, id=number, footer="\n".join(footer))
+
+    def _change_last(self, **changes: object) -> None:
+        *earlier, last = self._history.steps
+        self._history = replace(self._history, steps=(*earlier, replace(last, **changes)))  # type: ignore[arg-type]
+
+    def _recall(self, ref: str, **range_or_filter: object) -> str:
+        budget = min(self._folder.threshold, self.budget // 4) - 40
+        return recall(ref, store=self._folder.shelf.folder, budget=budget, **range_or_filter)  # type: ignore[arg-type]
+
+    def _start_focus(self, scope: str) -> str:
+        if self._checkpoints and self._checkpoints[-1].kind == "focus":
+            raise ValueError("a focus is open: call complete_focus first")
+        self._checkpoints.append(Checkpoint("focus", self._history, scope))
+        self._tidied = len(self._steps)
+        return "Focus started. Call complete_focus when you have the answer."
+
+    def _complete_focus(self, summary: str) -> str:
+        if not self._checkpoints or self._checkpoints[-1].kind != "focus":
+            raise ValueError("no focus is open: call start_focus first")
+        if not summary.strip():
+            raise ValueError("the summary is empty")
+        knowledge = f"{self._checkpoints[-1].scope}: {summary}"
+        return f"Added to your Knowledge. {self._rewind(knowledge)}"
+
+    def _prune(self, ids: list[object], note: str) -> str:
+        shown = {f"m{step.id}": step.id for step in self._history.steps[:-1]}
+        wanted = [f"m{str(name).removeprefix('m')}" for name in ids]
+        if not wanted or not shown.keys() >= set(wanted):
+            raise ValueError(f"nothing was removed, as the ids in view are: {', '.join(shown) or 'none'}")
+        self._history, ref = pruned(self._history, {shown[name] for name in wanted}, self._folder.shelf)
+        self._change_last(note=note)
+        self._tidied, self.folds = len(self._steps), self.folds + 1
+        return f'Removed. recall("{ref}") has them.'
+
+    def _branch(self, description: str, prompt: str) -> str:
+        if sum(checkpoint.kind == "branch" for checkpoint in self._checkpoints) >= DEEPEST_BRANCH:
+            raise ValueError("branches go no deeper: do this yourself")
+        self._checkpoints.append(Checkpoint("branch", self._history, description))
+        return f"You are now the sub-agent. Do only this, then call finish_branch with the result:\n{prompt}"
+
+    def _finish_branch(self, result: str) -> str:
+        if not any(checkpoint.kind == "branch" for checkpoint in self._checkpoints):
+            raise ValueError("you are in no branch")
+        while self._checkpoints[-1].kind != "branch":
+            self._checkpoints.pop()
+        scope, removed = self._checkpoints[-1].scope, self._rewind()
+        self._change_last(note=f"{scope}: {result}")
+        return f"The branch is closed, and you are the main agent again. {removed}"
+
+    def _rewind(self, knowledge: str = "") -> str:
+        self._history, ref = rewound(self._checkpoints.pop(), self._steps, knowledge, self._folder.shelf)
+        self._tidied, self.folds = len(self._steps), self.folds + 1
+        return f'recall("{ref}") has its steps.'
+
+    def _find_tools(self, request: str) -> str:
+        found = self._load(self._toolbox.find(request) if self._toolbox else [])
+        return f"You can now call: {', '.join(found)}." if found else "Nothing fits. Try other words."
+
+    def _load(self, found: list[Tool]) -> list[str]:
+        """Load tools, and past a cap unload those that were called longest ago."""
+        taken = {*self._offered, *(given.get("function", given).get("name") for given in self._given)}
+        fresh = {tool.callable_name: tool for tool in found if tool.callable_name not in taken}
+        self._loaded |= fresh
+        if len(self._loaded) > MOST_LOADED:
+            used = {name: step.id for step in self._steps for name in step.tools}
+            for name in sorted(self._loaded, key=lambda name: (name in fresh, used.get(name, 0)))[:-MOST_LOADED]:
+                del self._loaded[name]
+        return list(fresh)
+
+    def _schema(self, tool: Tool) -> Message:
+        if tool.schema and ("input_schema" if self._style == "anthropic" else "function") in tool.schema:
+            return tool.schema
+        description = tool.description if tool.schema else f"Read the instructions of this skill: {tool.description}"
+        return own.schema(tool.callable_name, description, parameters(tool.schema or {}), self._style)
