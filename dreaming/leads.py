@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from dreaming.judges.base import Lesson
-from dreaming.replay import _Learner
+from dreaming.replay import Learner
 from dreaming.state import Dream
 from memdir.text import squeeze
 from memdir.types import Change, Evidence, Session, Turn
@@ -38,4 +38,4 @@ def follow_leads(dream: Dream, state: State, session: Session, turns: Sequence[T
                 dream.skipped["leads that their transcript does not show"] += 1
     if lessons:
         dream.counts["leads followed"] += len(lessons)
-        yield from _Learner(dream).learn(session, turns, lessons)
+        yield from Learner(dream).learn(session, turns, lessons)

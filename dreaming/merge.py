@@ -8,15 +8,19 @@ from itertools import islice
 from dreaming.judges.base import Relation
 from dreaming.merging.changes import dispute, merge
 from dreaming.merging.fidelity import clashes, fault
+from dreaming.merging.folding import fold, opens_a_rule
 from dreaming.merging.neighbours import Neighbours, content, overlap
 from dreaming.merging.setting import differ_in_subject, is_record, is_removable, stands_alone
 from dreaming.state import Dream
+from memdir.notes.conventions import is_verbatim
 from memdir.notes.dates import note_project
 from memdir.notes.note import INDEX
 from memdir.types import Change, Claim, digest
 
 SURE = 0.72
 """A merge in which the judge has less confidence is only proposed."""
+_LIKELY = 0.66
+"""With less, it is not worth a person's attention: a repeat that stays costs next to nothing."""
 _LEAST_OVERLAP = 0.2
 _ALIKE = 0.6
 _PARTNERS = 3
@@ -58,7 +62,7 @@ def run(dream: Dream) -> Iterator[Change]:
 
 
 def _claims(dream: Dream) -> list[Claim]:
-    notes = [note for note in dream.notes.values() if not note.generated]
+    notes = [note for note in dream.notes.values() if not (note.generated or is_verbatim(note.path))]
     return [claim for note in notes for claim in note.claims if not claim.struck]
 
 
@@ -97,7 +101,8 @@ def _worth_judging(dream: Dream, one: Claim, other: Claim) -> bool:
     if first is second and side_by_side and one.key != other.key:
         return False  # rows of one table, or sentences of one passage
     alike = overlap(content(one.text), content(other.text)) >= _ALIKE
-    if not (alike or is_removable(first, one) or is_removable(second, other)):
+    twins = opens_a_rule(first, one) and opens_a_rule(second, other)
+    if not (alike or twins or is_removable(first, one) or is_removable(second, other)):
         return False
     if first is not second and note_project(dream.memory, first) != note_project(dream.memory, second):
         return False
@@ -105,7 +110,7 @@ def _worth_judging(dream: Dream, one: Claim, other: Claim) -> bool:
 
 
 def _act(dream: Dream, judged: Pair, relation: Relation) -> Iterator[Change]:
-    pair = _current(dream, judged) if relation.kind != "distinct" else None
+    pair = _current(dream, judged) if relation.kind != "distinct" and relation.confidence >= _LIKELY else None
     if pair is None:
         return
     one, other = pair
@@ -122,7 +127,7 @@ def _act(dream: Dream, judged: Pair, relation: Relation) -> Iterator[Change]:
     doubt = "" if relation.confidence >= SURE else "The two claims may differ in meaning."
     if problem:
         dream.skipped[f"merges whose wording {problem}"] += 1
-    elif change := merge(dream, one, other, wording, doubt):
+    elif change := merge(dream, one, other, wording, doubt) or fold(dream, one, other, wording):
         yield change
     else:
         dream.skipped["repeats that the text around them depends on"] += 1

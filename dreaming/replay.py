@@ -23,6 +23,9 @@ from memdir.types import Change, Claim, Edit, Event, Session, Turn, claim_key
 _DOCUMENTS = "transcripts/documents/"
 _LIKELY, _CERTAIN = 0.6, 0.75
 """Between these, a large model asks that a person look first."""
+_AT_ONCE = 4
+
+Reading = tuple[Session, int, Sequence[Turn], list[Lesson] | None]
 
 
 def unread(memory: Memory, judge: str | None = None) -> list[tuple[Session, int]]:
@@ -41,13 +44,9 @@ def unread(memory: Memory, judge: str | None = None) -> list[tuple[Session, int]
 
 def run(dream: Dream) -> Iterator[Change]:
     """Replay sessions oldest first. One that the budget or the judge leaves unread gets no mark, and waits."""
-    pending, learner = unread(dream.memory, dream.judge.name), _Learner(dream)
-    for done, (session, start) in enumerate(pending if learner.policy.kinds else ()):
+    pending, learner = unread(dream.memory, dream.judge.name), Learner(dream)
+    for done, (session, start, turns, lessons) in enumerate(_read(dream, pending if learner.policy.kinds else [])):
         dream.progress.step("Replaying sessions", done, len(pending))
-        lessons = None
-        if not dream.budget.out_of_time():
-            turns = _turns(dream, session)
-            lessons = dream.judge.learn(session, turns, start) if any(t.counts for t in turns[start:]) else []
         if lessons is None:
             dream.skipped["sessions left for the next dream"] += 1
             dream.unfinished = True
@@ -59,6 +58,24 @@ def run(dream: Dream) -> Iterator[Change]:
         dream.events.append(mark | {"turns": max(start, len(turns)), "size": session.size})
     if pending:
         dream.progress.step("Replaying sessions", len(pending), len(pending))
+
+
+def _read(dream: Dream, pending: list[tuple[Session, int]]) -> Iterator[Reading]:
+    """Each session with its lessons. A large model reads a few sessions at once."""
+
+    def judged(reading: Reading) -> Reading:
+        session, start, turns, _ = reading
+        is_silent = not any(turn.counts for turn in turns[start:])
+        return session, start, turns, [] if is_silent else dream.judge.learn(session, turns, start)
+
+    step = _AT_ONCE if dream.model else 1
+    for first in range(0, len(pending), step):
+        group = pending[first : first + step]
+        if dream.budget.out_of_time():
+            yield from ((session, start, [], None) for session, start in group)
+            continue
+        readings: list[Reading] = [(session, start, _turns(dream, session), None) for session, start in group]
+        yield from dream.model.map(judged, readings) if dream.model else map(judged, readings)
 
 
 def _turns(dream: Dream, session: Session) -> Sequence[Turn]:
@@ -73,7 +90,9 @@ def _rule_event(lesson: Lesson) -> Event:
     return {"kind": "rule", "key": claim_key(lesson.text), "source": str(lesson.evidence[0].ref)}
 
 
-class _Learner:
+class Learner:
+    """Takes lessons from any source through the checks, to a note, a citation or the waiting list."""
+
     def __init__(self, dream: Dream) -> None:
         self.dream = dream
         self.policy = dream.memory.settings.shared("learn", LearnPolicy)

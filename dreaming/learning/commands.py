@@ -18,7 +18,7 @@ _WRITES = re.compile(
 _TOKEN = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|[^\s"'|&;])+|&&|\|\|?|;""")
 _PLUMBING = re.compile(r"\s*(?:\d?>&\d|\d?>\s*/dev/null)|\\\n")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_LAUNCHERS = re.compile(r"sudo|env|time|npx|-m|python[\d.]*|bash|sh|node")
+_LAUNCHERS = re.compile(r"sudo|env|time|timeout|\d+[sm]?|nice|npx|-m|python[\d.]*|bash|sh|node")
 _LOOKS = frozenset(
     """ls cat head tail nl wc grep egrep rg ag find fd tree which whereis type file stat du df ps pgrep lsof pwd echo
     printf printenv sed awk jq diff less man id whoami uname date sleep test [ true cd for if while ss netstat free

@@ -81,7 +81,7 @@ def _not_shown(lesson: Lesson, cited: list[Turn], turns: Sequence[Turn], places:
 
 def _beyond(text: str, source: str, least: float) -> str:
     for value in values(text):
-        pieces = value.text.split() if value.kind in ("command", "code") else []
+        pieces = value.text.split() if value.kind not in ("number", "version") else []
         if value.exact and not find(source, value) and not (pieces and all(p in source or p == "&&" for p in pieces)):
             return "name a value that their evidence does not"
     named = [word for word in words(plain(text)) if word[0][0] < "\u0400" or not source.isascii()]

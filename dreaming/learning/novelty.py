@@ -62,7 +62,7 @@ def known(dream: Dream, lesson: Lesson, claims: list[Claim]) -> Known | None:
         finding, covered = ruling.standing, cover(words(plain(lesson.text)), bag(ruling.claim.text))
         by_this = bool(lines & {item.ref for item in finding.evidence})
         if finding.verdict == "contradicted" and (by_this or covered >= 0.4):
-            if finding.correction or ruling.doubt:
+            if (finding.correction and not ruling.doubt) or (ruling.doubt and lesson.kind != "fix"):
                 return Known("correction", ruling.claim)
             struck.append(ruling.claim)
         elif finding.verdict == "supported" and by_this and covered >= 0.5:

@@ -9,6 +9,7 @@ from dreaming.judges.base import Lesson
 from dreaming.merging.neighbours import Neighbours, content
 from dreaming.state import Dream
 from memdir.notes import editing
+from memdir.notes.conventions import is_verbatim
 from memdir.notes.dates import note_project
 from memdir.notes.note import Note
 from memdir.store.layout import NOTES
@@ -71,11 +72,11 @@ def home(
 def _takes(dream: Dream, note: Note, lesson: Lesson, project: str, several: bool) -> bool:
     own = note_project(dream.memory, note)
     ours = (own == "*") == (project == "*") and serves(dream, note, project) and (own or not several)
-    dated = re.search(r"\d{4}-\d\d-\d\d", note.path) or note.expires
+    fixed = is_verbatim(note.path) or note.expires
     kinds = [block.kind for block in note.blocks if block.kind != "heading"]
     a_list = kinds.count("item") >= len(kinds) / 2 or len(kinds) == 1
     for_another_kind = note.description in {home[1] for home in _HOMES.values()} - {_HOMES[lesson.kind][1]}
-    return bool(ours) and a_list and not (note.is_index or note.generated or dated or for_another_kind)
+    return bool(ours) and a_list and not (note.is_index or note.generated or fixed or for_another_kind)
 
 
 def _default(dream: Dream, lesson: Lesson, project: str) -> Note:

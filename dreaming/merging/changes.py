@@ -6,7 +6,7 @@ import posixpath
 import re
 from datetime import UTC, datetime
 
-from dreaming.merging.fidelity import missing
+from dreaming.merging.fidelity import lost_references, missing
 from dreaming.merging.neighbours import content
 from dreaming.merging.setting import is_essay, is_labelled, is_removable
 from dreaming.state import Dream
@@ -26,10 +26,19 @@ _OUR_FIELDS = frozenset(
 
 def merge(dream: Dream, one: Claim, other: Claim, wording: str, doubt: str) -> Change | None:
     """Give one claim the merged wording and remove the other. None if neither can go."""
-    options = [(keep, drop) for keep, drop in ((one, other), (other, one)) if _can_merge(dream, keep, drop, wording)]
+    options = [
+        (
+            keep,
+            drop,
+            keep.text if content(wording) <= content(keep.text) and not missing(wording, keep.text) else wording,
+        )
+        for keep, drop in ((one, other), (other, one))
+    ]
+    options = [(keep, drop, text) for keep, drop, text in options if not lost_references(wording, text)]
+    options = [option for option in options if _can_merge(dream, *option)]
     if not options:
         return None
-    keep, drop = min(options, key=lambda option: _cost(dream, *option, wording))
+    keep, drop, wording = min(options, key=lambda option: _cost(dream, *option))
     home, source = dream.notes[keep.note], dream.notes[drop.note]
     evidence = tuple({item.ref: item for item in (*keep.citations, *drop.citations)}.values())
     rest = source.with_text(editing.remove(source, drop))
@@ -41,7 +50,7 @@ def merge(dream: Dream, one: Claim, other: Claim, wording: str, doubt: str) -> C
     edits = {home.path: Edit(home.path, home.text, edited.text)}
     reason = f"{drop.ref} repeated {keep.ref}, which now holds the details and citations of both."
     if home is not source and _is_empty(rest):
-        edits = {edit.path: edit for edit in _without(dream, source, edited)}
+        edits = {edit.path: edit for edit in without(dream, source, edited)}
         reason += f" Nothing else was in {source.path}, so its links now lead to {home.path}."
     elif home is not source:
         edits[source.path] = Edit(source.path, source.text, rest.text)
@@ -51,7 +60,7 @@ def merge(dream: Dream, one: Claim, other: Claim, wording: str, doubt: str) -> C
         reason,
         edits=tuple(edit for edit in edits.values() if edit.before != edit.after),
         evidence=evidence,
-        about=_about(one, other),
+        about=about(one, other),
         retires=(drop.key, keep.key),
         doubt=doubt,
     )
@@ -66,13 +75,13 @@ def dispute(dream: Dream, one: Claim, other: Claim) -> Change:
         f"Strike a claim in {older.note} that conflicts with {newer.note}",
         f"{older.ref} and {newer.ref} cannot both hold, and the first is not the newer one.",
         edits=revise(dream.notes, older, None, ()),
-        about=_about(one, other),
+        about=about(one, other),
         retires=(older.key,),
         doubt=f"It conflicts with {newer.ref}, and no transcript settles which is right.",
     )
 
 
-def _about(one: Claim, other: Claim) -> str:
+def about(one: Claim, other: Claim) -> str:
     return digest(*sorted((one.key, other.key)))
 
 
@@ -91,10 +100,14 @@ def _can_merge(dream: Dream, keep: Claim, drop: Claim, wording: str) -> bool:
     rest = source.with_text(editing.remove(source, drop))
     if home is source or not _is_empty(rest):
         return not _orphans_heading(rest, source)
-    # The whole note would go, so its front matter must say nothing of its own.
-    novel = content(source.description) - content(f"{home.text} {wording} {drop.text} {source.title}")
-    own_fields = {name.lower() for name in source.fields} - _OUR_FIELDS
-    return not (own_fields or missing(source.description, f"{home.text} {wording}") or len(novel) > 3)
+    return can_go(source, f"{home.text} {wording} {drop.text}")
+
+
+def can_go(note: Note, kept: str) -> bool:
+    """Whether a note's front matter says nothing beyond the text that is kept."""
+    novel = content(note.description) - content(f"{kept} {note.title}")
+    own_fields = {name.lower() for name in note.fields} - _OUR_FIELDS
+    return not (own_fields or missing(note.description, kept) or len(novel) > 3)
 
 
 def _cost(dream: Dream, keep: Claim, drop: Claim, wording: str) -> tuple[bool, bool, int, int, str, int]:
@@ -114,7 +127,7 @@ def _orphans_heading(after: Note, before: Note) -> bool:
     return any(headings and not any(h[: len(headings)] == headings for h in filled[1]) for headings in filled[0])
 
 
-def _without(dream: Dream, gone: Note, home: Note) -> list[Edit]:
+def without(dream: Dream, gone: Note, home: Note) -> list[Edit]:
     """The edits that delete a note, save `home` and lead every link there."""
     before = dream.notes[home.path]
     dream.notes.stage([Edit(home.path, before.text, home.text)])

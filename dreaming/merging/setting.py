@@ -16,7 +16,7 @@ from memdir.types import Claim
 
 _LEANS = re.compile(
     r"(?i)^\W*(?:so|but|and|or|then|thus|hence|therefore|however|instead|otherwise|also|because|yet|still|which|both"
-    r"|see|related|neither|either|such|same|here|why|how to apply|for example|e\.g|first|second|third|finally|next"
+    r"|see|related|by \w+ing|neither|either|such|same|here|why|how to apply|for example|e\.g|first|second|third|finally|next"
     r"|the (?:same|other|reason|result|former|latter|exception))\b"
     r"|^(?:\S+\s+){0,4}?(?:it|they|them|he|she)\b|^(?:\S+\s+)?(?:this|these|those|its|their|his|her)\b"
     r"|^(?:that|there(?! is| are))\b|^[这它其そこ]"
@@ -78,7 +78,8 @@ def is_removable(note: Note, claim: Claim) -> bool:
     following = note.blocks[at + 1] if at + 1 < len(note.blocks) else None
     if following is None or following.kind == "heading" or claim != mates[-1]:
         return True
-    return following.kind != "code" and following.unit != block.unit and not _leans(_source(note, following))
+    leans = following.kind == "code" or (following.kind != "item" and _leans(_source(note, following)))
+    return following.unit != block.unit and not leans
 
 
 def is_essay(note: Note) -> bool:
@@ -108,6 +109,8 @@ def differ_in_subject(one: Claim, first: Note, other: Claim, second: Note) -> bo
     heads = [re.findall(r"[^\W\d_]+", name.lower())[-1:] for name in names]
     if heads[0] == heads[1] or any(only_here & words and only_there & words for words in _ALTERNATIVES):
         return True
+    if is_essay(first) or is_essay(second):
+        return False  # reasoned notes share their labels, whatever they are about
     beside_one, beside_other = _beside(first, one), _beside(second, other)
     if _is_about(beside_one, only_here) and _is_about(beside_other, only_there):
         return True

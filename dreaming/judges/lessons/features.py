@@ -73,9 +73,15 @@ _REACH = {
         r"for (?:now|today|the (?:moment|time being|rest of|next|demo))|(?:just|only) (?:for )?(?:this|that|today|once)"
         r"|this (?:one |once|time)|(?:for|on|in) th(?:is|at) (?:one|case|pr|run|session|chat)|today|tonight|tomorrow"
         r"|temporar\w+|one[- ]off|right now|currently|at the moment|atm|until|till|while (?:i|im|i'm|we)|this (?:week\w*"
-        r"|morning|afternoon|sprint)|por (?:ahora|enquanto)|(?:esta|dessa|desta) vez|hoy|hoje|heute|vorerst|erstmal"
+        r"|morning|afternoon|sprint)|por (?:ahora|enquanto)|(?:esta|dessa|desta) vez|hoy|hoje|heute|vandaag|dzisiaj|idag|bugün|vorerst|erstmal"
         r"|dies(?:es )?mal|pour l'instant|cette fois|aujourd'hui|per ora|stavolta|oggi|сегодня|пока|сейчас",
         r"今天|这次|临时|暂时|先|今日|今回|とりあえず|一旦|이번|오늘|일단",
+    ),
+    "trouble": (
+        r"broken|broke|fail(?:ing|ed)|crashing|stuck|missing|blank|wrong|(?:is|are|been) (?:down|off|slow|red|empty)"
+        r"|(?:has|have)(?:n't)? (?:been|started)|keeps \w+ing|(?:isn't|aren't|not) \w+ing|lately|yesterday|kaputt"
+        r"|caído|en panne|quebrad\w+|сломал\w*",
+        r"报错|挂了|坏了|壊れ|落ちて",
     ),
     "this": (r"(?:this|that|these|those)(?! (?:repo|project|codebase|team|company|house))|it", r"这个|この"),
 }
@@ -131,12 +137,14 @@ def surface(sentence: str) -> dict[str, float]:
             text = f"{text[: value.start]} {'0' if value.kind in ('number', 'time') else '_'} {text[value.end :]}"
     tokens = _TOKEN.findall(text.lower().replace("’", "").replace("'", ""))
     signs = sorted({f"@{name}" for name in reach(sentence)} | {f"#{name}" for name in cues(sentence)})
+    if _PATTERNS["always"].match(" ".join(tokens[:3]).removeprefix("please ")) and tokens[1:2] != ["mind"]:
+        signs.append("^always")
     verb = main_verb(sentence)
     if verb and "#order" not in signs:
         signs.append("#was" if verb[0].endswith("ed") or verb[0] in ("was", "were", "had", "did") else "#is")
     features = dict.fromkeys(tokens, 0.6) | {f"{a} {b}": 0.5 for a, b in pairwise(["^", *tokens, "$"])}
     features |= {f"{a}{b}": 0.5 for number, a in enumerate(signs) for b in signs[number + 1 :]}
-    return features | dict.fromkeys(signs, 1.5) | {f"<{min(len(tokens) // 3, 4)}>": 1.0}
+    return features | dict.fromkeys(signs, 2.0) | {f"<{min(len(tokens) // 3, 4)}>": 1.0}
 
 
 def meaning(sentences: Sequence[str], models: EmbeddedModels) -> list[dict[str, float]]:

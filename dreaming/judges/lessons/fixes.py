@@ -75,6 +75,7 @@ def _is_routine(failure: Attempt, written: str) -> bool:
 def _remedy(failure: Attempt, error: Error, later: list[Attempt]) -> Remedy | None:
     failed = failure.command
     prepared: list[Attempt] = []
+    repeats = 0
     for attempt in later:
         command = attempt.command
         if attempt.edits and error.kind != "missing":
@@ -86,12 +87,20 @@ def _remedy(failure: Attempt, error: Error, later: list[Attempt]) -> Remedy | No
                 return _changed(failed, error, attempt) or _prepared(failure, error, prepared, attempt)
             if error.words not in squeeze(attempt.result.text):
                 return None
-            prepared = []
+            prepared, repeats = [], repeats + 1
         elif attempt.worked and error.kind != "work" and (swap := _swapped(failed, error, attempt)):
             return swap
         elif attempt.worked:
             prepared.append(attempt)
-    return None
+    return _other_way(failed, error, prepared[0]) if repeats and prepared else None
+
+
+def _other_way(failed: Command, error: Error, proof: Attempt) -> Remedy | None:
+    """After several tries failed alike, the same program did something else to the same thing, and that was the end."""
+    targets = {word for word in failed.words[2:] if not word.startswith("-")}
+    if error.kind != "other" or failed.programs != proof.command.programs or not targets & {*proof.command.words}:
+        return None
+    return Remedy("instead", " ".join(failed.words), " ".join(proof.command.words), proof, _SHOWN)
 
 
 def _same_goal(failed: Command, retry: Command) -> bool:

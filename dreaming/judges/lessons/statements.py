@@ -12,6 +12,8 @@ from dreaming.judges.lessons.wording import continues, has_object_pronoun, is_on
 from dreaming.language.cues import cues
 from dreaming.language.replies import chosen
 from dreaming.language.sentences import own_words, plain, sentences
+from dreaming.language.values import literals
+from dreaming.learning.commands import attempts
 from dreaming.learning.policy import DOUBTFUL
 from dreaming.merging.neighbours import content
 from memdir.text import squeeze
@@ -24,10 +26,13 @@ _QUOTED = re.compile(r'"[^"]{25,}"|“[^”]{25,}”|«[^»]{25,}»|„[^“]{25
 _INTRODUCTION = re.compile(r"[^:：]{3,120}(?::(?=\s|$)|：)")
 _HANDED_OVER = re.compile(r"(?i)\b(?:this|these|following|below|here'?s?|from|translate|summari[sz]e|proofread)\b")
 _NEW_TOPIC = re.compile(
-    r"(?i)\W*(?:(?:and|ok|okay|so),? )?(?:anyway|also|now|next|meanwhile|btw|then|go ahead|thanks)\b"
+    r"(?i)\W*(?:(?:and|oh|ok|okay|so),? )?(?:(?<=oh )and|anyway|also|now|next|meanwhile|btw|then|go ahead|thanks)\b"
 )
 _FORBIDS = re.compile(r"(?i)(?:\w+,? ){0,2}(?:never|do not|don'?t|no|stop)\b")
 _REQUEST = re.compile(r"(?i)(?:\w+,? )?(?:(?:can|could|would) (?:you|we)|how (?:many times|often))\b")
+_DIGRESSION = re.compile(r"(?i), (?=(?:oh and|oh also|also|btw|by the way|anyway|and then)\b)")
+_RUN_ON = 140
+_MAKE_BELIEVE = re.compile(r"(?i)\b(?:pretend|role-?play\w*|in character|act as|you(?: are|'?re) (?:my|an?))\b")
 _EXPLICIT = {"keep", "onward"}
 _FOR_LATER = {"keep", "onward", "rule"}
 _BRIEFING = 900
@@ -48,10 +53,22 @@ def stated_lessons(turns: Sequence[Turn], start: int, models: EmbeddedModels | N
     for number, at in enumerate(places):
         texts, rated = spoken[at], [next(ratings) for _ in spoken[at]]
         afterwards = [text for later in places[number + 1 : number + 2] for text in spoken[later]]
+        # A session holds a few lessons however long it is, so each sentence of a long one is less likely to be one.
+        rarity = max(1, talk / _USUAL_TURNS) * max(1, len(texts) / _USUAL_SENTENCES)
         used: set[int] = set()
+        if any(
+            _MAKE_BELIEVE.search(text)
+            for earlier in places[max(0, number - 2) : number + 1]
+            for text in spoken[earlier]
+        ):
+            continue
         for core in sorted(range(len(texts)), key=lambda index: -rated[index].lasting):
             confidence = _confidence(texts, core, rated[core], reacts=at > 0 and turns[at - 1].role != "user")
-            confidence = confidence if confidence == DOUBTFUL else _with_prior(confidence, talk, len(texts))
+            confidence = (
+                confidence
+                if confidence == DOUBTFUL
+                else _with_prior(confidence, rarity * _setting(texts[core], turns, at))
+            )
             if core in used or confidence < DOUBTFUL or _taken_back([*texts[core + 1 :], *afterwards]):
                 continue
             span = [index for index in _span(texts, rated, core) if index not in used]
@@ -72,7 +89,7 @@ def said(text: str) -> list[str]:
     words = own_words(text[: 20 * _BRIEFING])
     masked = _QUOTED.sub(lambda quote: "x" * (len(quote[0]) - 1) + '"', words)
     found, at = [], 0
-    for piece in sentences(masked):
+    for piece in (part for sentence in sentences(masked) for part in _thoughts(sentence)):
         at = masked.index(piece, at)
         if (opening := _INTRODUCTION.match(piece)) and _hands_over(opening[0]):
             break
@@ -83,6 +100,11 @@ def said(text: str) -> list[str]:
     if has_paste:  # no rule tells every line of a log from prose
         found = [sentence for sentence in found if reach(sentence) & (_FOR_LATER | {"always"})]
     return found if len(words) <= _BRIEFING else [sentence for sentence in found if reach(sentence) & _EXPLICIT]
+
+
+def _thoughts(sentence: str) -> list[str]:
+    """A long run-on sentence, cut where it changes the subject."""
+    return _DIGRESSION.split(sentence) if len(sentence) > _RUN_ON else [sentence]
 
 
 def _unquoted(turns: Sequence[Turn], at: int) -> list[str]:
@@ -108,10 +130,18 @@ def _confidence(texts: list[str], core: int, rating: Rating, *, reacts: bool) ->
     return max(rating.lasting, DOUBTFUL if repeatable else 0.0)
 
 
-def _with_prior(chance: float, turns: int, sentences: int) -> float:
-    """A session holds a few lessons however long it is, so each sentence of a long one is less likely to be one."""
-    rarity = max(1, turns / _USUAL_TURNS) * max(1, sentences / _USUAL_SENTENCES)
+def _with_prior(chance: float, rarity: float) -> float:
     return chance / (chance + (1 - chance) * rarity)
+
+
+def _setting(sentence: str, turns: Sequence[Turn], at: int) -> float:
+    """How much rarer a lesson is in this place. Requests open a session; lessons answer what the agent did."""
+    if not reach(sentence) & (_FOR_LATER | {"always", "all", "ours", "taste", "decided"}):
+        return 1.0 if any(turn.role == "user" for turn in turns[:at]) else 3.0
+    followed = [attempt.command.text for attempt in attempts(turns[at : at + 6]) if attempt.worked]
+    if "always" in reach(sentence) and any(value in text for value in literals(sentence) for text in followed):
+        return 0.25
+    return 0.7 if at and turns[at - 1].role != "user" else 1.0
 
 
 def _hangs_on_a_task(texts: list[str], rated: list[Rating], core: int) -> bool:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Sequence
 
 from dreaming.judges.lessons.features import reach
-from dreaming.learning.phrases import phrases_for
-from dreaming.language.cues import cues, spelled_out
+from dreaming.learning.phrases import is_english, phrases_for
+from dreaming.language.cues import spelled_out
 from dreaming.language.grammar import FUNCTION_WORDS
 from dreaming.language.sentences import clauses, sentences
 from dreaming.language.values import values
+from dreaming.learning.commands import attempts
 from dreaming.merging.neighbours import content
 from memdir.text import squeeze
 from memdir.types import Turn
@@ -30,6 +31,8 @@ _POINTS_BACK = re.compile(
     r"|package|module|server|host|registry|api|service|bucket|job|tool|way)|there(?!'s| is| are)"
     r"|(?:that|those|it|them|they)(?=[,.!]|$| (?:again|in|on|for|by|like|from|with|any\w*|every\w*|is|are|gets?)\b))"
 )
+_THAT_WAY = re.compile(r"(?i)\b(?:that'?s (?:how|the way)|like that|that way|do that)\b")
+_ON_IT = re.compile(r"(?i)(?:make|set|change|put|move|bump) (?:it|that|them)\b")
 _GOES_ON = re.compile(
     r"(?i)\W*(?:which|that|thats|this|it|its|they|theyre|those|same|goes|applies|so|otherwise|not even)\b"
     r"(?! (?:repo|project|codebase|team|company|house|cluster|game)\b)"
@@ -70,12 +73,14 @@ def stand_alone(said: Sequence[str], before: Sequence[Turn]) -> str:
     unspaced = bool(re.search(r"[\u3041-\u9fff]", "".join(parts)))
     # One claim, so that its parts are checked, cited and retired together.
     text = ("；" if unspaced else "; ").join(
-        (_uncapitalised(part) if number else part).replace("?", "") for number, part in enumerate(parts)
+        (_uncapitalised(part, before) if number else part).replace("?", "") for number, part in enumerate(parts)
     )
     pointer = _POINTS_BACK.search(text)
-    if pointer and (len(content(text[: pointer.start()])) <= 3) and (name := _referent(before, text)):
+    if _THAT_WAY.search(text) and (command := _last_command(before)):
+        text = f"{text}: `{command}`"
+    elif pointer and (len(content(text[: pointer.start()])) <= 3) and (name := _referent(before, text)):
         text = f"{text[: pointer.end()]} (`{name}`){text[pointer.end() :]}"
-    elif _is_bare(text):
+    elif _is_bare(text) or _ON_IT.match(text):
         context = _last_said(before)
         if not context or not text:
             return ""
@@ -107,10 +112,11 @@ def _is_bare(text: str) -> bool:
     return not {word for word in content(spelled_out(text)) if word not in FUNCTION_WORDS} - _SCOPE_WORDS
 
 
-def _uncapitalised(text: str) -> str:
-    first = text.partition(" ")[0]
-    ordinary = first.lower() in FUNCTION_WORDS or "order" in cues(first)
-    return text[0].lower() + text[1:] if ordinary and first != "I" else text
+def _uncapitalised(text: str, before: Sequence[Turn]) -> str:
+    """An English sentence's first word loses its capital, unless it was seen with one inside a sentence."""
+    first = re.match(r"[A-Z][a-z]+(?:-[a-z]+)?\b", text)
+    is_name = first and any(re.search(rf"[a-z,] {first[0]}\b", turn.text) for turn in before)
+    return text[0].lower() + text[1:] if first and not is_name and is_english(text) else text
 
 
 def _referent(before: Sequence[Turn], text: str) -> str:
@@ -124,6 +130,12 @@ def _referent(before: Sequence[Turn], text: str) -> str:
             if names:
                 return names.pop() if len(names) == 1 and not any(name in text for name in names) else ""
     return ""
+
+
+def _last_command(before: Sequence[Turn]) -> str:
+    last = attempts(before[-3:])[-1:]
+    command = squeeze(last[0].command.text) if last and last[0].worked else ""
+    return command if len(command) <= _LONGEST_CONTEXT and "`" not in command else ""
 
 
 def _last_said(before: Sequence[Turn]) -> str:

@@ -73,8 +73,9 @@ def _by_words(one: Side, other: Side) -> float:
 def _readable(one: Side, other: Side) -> bool:
     """Outside English, the models take one word for another, so there the two must agree on subject and value."""
     features = surface(one, other)
-    anchored = features["shared value"] and not (features["substituted"] or features["both subjects differ"])
-    return is_english(f"{one.text} {other.text}") or bool(anchored and not features["modified"])
+    anchored = features["shared value"] or features["most covered"] >= 0.75
+    differs = features["substituted"] or features["both subjects differ"]
+    return is_english(f"{one.text} {other.text}") or bool(anchored and not differs)
 
 
 def _by_models(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[tuple[float, Implies]]:

@@ -19,7 +19,7 @@ _LINKING = frozenset(
 )
 # Grammar words of the languages that the English stop words do not cover, and words that only frame a note.
 _EMPTY = FUNCTION_WORDS | frozenset(
-    """el la los las un una de del se es son y a al cada todos todas o os um uma do da dos das no na são é der die das
+    """el la los las un una de del se es son y a al cada todos todas o os um uma do da dos das no na são é fica ficam está están estão der die das
     den dem ein eine und ist sind wird werden im am le les des du une est sont et il lo gli di che user users""".split()  # noqa: SIM905
 )
 _LIGHT = content(
