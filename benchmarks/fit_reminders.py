@@ -16,14 +16,16 @@ from reminders import CASES, Bank, Tally
 from waking.triggers.matching import WEIGHTS
 
 REQUEST = """shared second_word reason avoided_words avoided_share -preferred_share title explained action names_it
-    -names_remedy error*3 trouble -only_cures -only_asks context forbids directs"""
+    -names_remedy*3 -restates*4 -remedy_words -refrains*3 -as_usual*3 -chat*3 error*3 -only_asks context forbids
+    directs"""
 SIGNS = {
-    "command": """avoid_command*3 avoid_option*3 avoid_name*2 subject_command*2 subject_option subject_name file_written
-        guarded_file*2 -other_subject -other_command nearly_kept*2 lacks_option*3 lacks_remedy*2 has_alternative -only_cures*3
-        -file_only_used*2 avoided_program*3 avoided_package*3 pinned_package*3 avoided_deed*2 -asked_option*2 other_value*2 rival*2 shared action action_and_target
-        program avoided_words title covered context option_due directs""",
+    "command": """avoid_command*3 avoid_option*3 avoid_name*2 subject_command*2 subject_option subject_name
+        file_written guarded_file*2 -other_subject -other_command nearly_kept*2 lacks_option*3 lacks_remedy*2
+        has_alternative -only_cures*3 avoided_package*3 pinned_package*3 avoided_deed*2 -asked_option*2
+        other_value*2 rival*2 shared action action_and_target program avoided_words title covered context
+        option_due*2 format_due*3 two_words -avoid_absent*2 failed_before*6 -plain_fact*4""",
     "request": REQUEST,
-    "request_with_meaning": f"{REQUEST} meaning*8",
+    "request_with_meaning": f"{REQUEST} meaning*6 lead*6",
 }
 PRIOR, PULL = 0.7, 0.7
 THRESHOLD = {"command": -0.4, "request": 0.2, "request_with_meaning": 0.1}
@@ -43,7 +45,7 @@ def examples(bank: Bank) -> dict[str, list[tuple[dict[str, float], bool]]]:
             for match in [match for match in matches if match not in right] + right[:1]:
                 found[match.model].append((dict(match.signs), match in right))
             if "prompt" in event:
-                bank.matcher.add_meaning(matches)
+                matches = bank.matcher.with_meaning(matches)
     return found
 
 

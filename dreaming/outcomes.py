@@ -48,9 +48,10 @@ def _outcome(trigger: Trigger, kind: str, turns: Sequence[Turn]) -> str:
     first, later = turns[0], turns[1:]
     result = next((turn for turn in later if turn.role == "result" and turn.call_id == first.call_id), None)
     foretold_failure = ERROR in trigger.literals and bool(trigger.named(SUBJECT, AVOID))
-    if first.role == "call" and foretold_failure and result and not result.failed:
-        if not any(message in result.text for message in trigger.named(ERROR)):  # a pipe hides an exit code
-            return "wrong"
+    # A pipe hides an exit code, so the output must be free of the error too.
+    worked = result and not result.failed and not any(message in result.text for message in trigger.named(ERROR))
+    if first.role == "call" and foretold_failure and worked:
+        return "wrong"
     rule = Rule(trigger, lambda _: 1.0)
     news = trigger.about() - COMMON - set(concepts(first.text[:2000]))
     for turn in later:

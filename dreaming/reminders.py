@@ -33,7 +33,7 @@ def prepare(memory: Memory) -> None:
         "withheld": sorted(in_doubt(memory)),
         "quiet": sorted({key for event in events("quietened") for key in event.get("triggers", ())}),
         "needs": _needs(events("needed")),
-        "aliases": memory.settings._projects,
+        "aliases": memory.settings.aliases,
         "basis": digest(memory.settings.fingerprint, len(events("adopted"))),
     }
     refresh(memory, facts)

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from memdir.models.large import LargeModel
     from memdir.search.context import Context
 
-_COMPILING = 0.1
-"""Seconds that a hook may spend on notes that changed since the last dream."""
+_COMPILING, _THINKING = 0.1, 6.0
+"""Seconds that a hook may spend on notes that changed since the last dream, and on a large model."""
 _LONGEST_TEXT = 20_000
 _RECALLED = 6
 
@@ -41,7 +41,7 @@ class RemindSettings:
 
     model: str = ""
     """A large model to ask at each prompt, and at each step of a loop of your own."""
-    timeout: float = 6.0
+    timeout: float = 20.0
     """Seconds for both of its calls together."""
     embeddings: bool = True
 
@@ -51,7 +51,7 @@ class Reminders:
 
     With a `session` id, the working state is a file that other processes share and the next dream reads. With a
     `project`, other projects' notes stay silent. `model` and `budget` are as for a dream. `transcript` is the file
-    that the agent writes, if there is one. Unless `patient`, notes that changed are compiled only a few at a time.
+    that the agent writes, if there is one. Unless `patient`, it keeps to the time that a hook has.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class Reminders:
         self._settings = memory.settings.user("remind", RemindSettings)
         self._model_name, self._budget = model or self._settings.model, budget
         self._transcript = Path(transcript).expanduser() if transcript else None
-        self._seconds = math.inf if patient else _COMPILING
+        self._patient = patient
         self._feed = live.MessageFeed(memory.root)
         self._state = State(self._root, session)
 
@@ -101,7 +101,7 @@ class Reminders:
         latest = max((at for at, turn in enumerate(new) if turn.role in ("assistant", "call")), default=-1)
         reminder = None
         for at, turn in enumerate(new):
-            step, before = _step_of(turn), [*seen, *new[:at]][-7:]
+            step, before = step_of(turn), [*seen, *new[:at]][-7:]
             pending = turn.call_id not in answered if turn.role == "call" else at > latest
             if step and pending and not reminder:
                 recent = "\n".join(
@@ -147,7 +147,7 @@ class Reminders:
     def consider(self, step: Step, recent: str = "", turns: Sequence[Turn] = (), model: bool = True) -> Reminder | None:
         """What `check`, `step` and the hooks come down to. `turns` end with the step's own."""
         step, advised = self._redacted(step), model and bool(self._model_name)
-        refresh(self._memory, seconds=self._seconds)
+        refresh(self._memory, seconds=math.inf if self._patient else _COMPILING)
         with Table(self._root) as table:
             matcher = Matcher(table, self._project, similarity(self._memory) if self._settings.embeddings else None)
             with self._state as state:
@@ -167,7 +167,7 @@ class Reminders:
         from waking.working import advising
 
         model, state = self._model, self._state
-        deadline = time.monotonic() + self._settings.timeout
+        deadline = time.monotonic() + min(self._settings.timeout, math.inf if self._patient else _THINKING)
         recalled = [match.trigger for match in matcher.candidates(step)[:_RECALLED]]
         notes = advising.gate(state, f"{step.text} {step.error}", recalled)
         update = advising.within(deadline - time.monotonic(), lambda: advising.ask_update(model, state, turns, notes))
@@ -200,15 +200,18 @@ class Reminders:
 
     @cached_property
     def _model(self) -> LargeModel:
+        from memdir.models.budget import Budget
         from memdir.models.large import open_model
 
-        model = open_model(self._model_name, self._memory, self._budget)
+        # A session may be long, so by default only its tokens and its cost are capped.
+        budget = self._budget or Budget(max_calls=math.inf, max_minutes=math.inf)
+        model = open_model(self._model_name, self._memory, budget)
         if model is None:
             raise UsageError("The model's name is blank", "Give a name such as `claude`, or leave it out.")
         return model
 
 
-def _step_of(turn: Turn) -> Step | None:
+def step_of(turn: Turn) -> Step | None:
     if turn.role == "user":
         return Step(PROMPT, turn.text)
     if turn.role == "call":

@@ -23,18 +23,19 @@ _QUERIES = _words(
     """status log logs diff show list ls ps get describe info inspect view version help blame grep search plan why
     outdated history current top checks"""
 )
-_HARMLESS_FLAGS = _words("--help --version --dry-run --list --describe --collect-only --check")
+_HARMLESS_FLAGS = _words("--help --version --dry-run --describe --collect-only --check")
 _WRITERS = _words("rm mv tee touch truncate vi vim nvim nano emacs code edit chmod shred unlink rmdir")
 _MESSAGE_FLAGS = _words("-m -am -sm --message --title --body --grep")
 _INTERPRETERS = _words("psql mysql sqlite3 mongosh redis-cli ssh clickhouse-client duckdb")
-_SPELLINGS = {"python3": "python", "pip3": "pip", "docker-compose": "docker compose", "egrep": "grep"}
+_SPELLINGS = {"python3": "python", "pip3": "pip", "docker-compose": "docker compose"}
+_PLAIN = re.compile("[a-z][a-z:-]{0,19}")
 _TOKEN = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'|&;<>\\])+|\d?>>?&?\d?|&&|\|\|?|[;\n]""", re.S)
 
 
 class Call:
     """One program with its arguments."""
 
-    __slots__ = ("message", "program", "start", "words", "written")
+    __slots__ = ("head", "message", "program", "start", "words", "written")
 
     def __init__(self, tokens: list[str]) -> None:
         self.words: list[str] = []
@@ -50,17 +51,14 @@ class Call:
         arguments = self.words[self.start + 1 :]
         if self.program in _PATTERN_FIRST:
             self._set_pattern_aside()
+        plain = [word for word in self.words[self.start + 1 :][:5] if _PLAIN.fullmatch(word)]
+        self.head = [self.program, *plain[:3]] if self.program else []
+        """The program and the plain words that follow it, which are its subcommands if it has any."""
         in_place = self.program in ("sed", "perl") and any(w[:2] == "-i" or w in ("-pi", "-Ei") for w in arguments)
         if in_place or self.program in _WRITERS or "-delete" in arguments:
             self.written += [word for word in self.words[self.start + 1 :] if word[:1] != "-"]
         elif self.program in ("cp", "rsync", "scp"):
             self.written += arguments[-1:]
-
-    @property
-    def head(self) -> list[str]:
-        """The program and the plain words that follow it, which are its subcommands if it has any."""
-        plain = [word for word in self.words[self.start + 1 :][:5] if re.fullmatch(r"[a-z][a-z:-]{0,19}", word)]
-        return [self.program, *plain[:3]] if self.program else []
 
     @property
     def looks(self) -> bool:
@@ -72,7 +70,7 @@ class Call:
             not _QUERIES.isdisjoint(subcommands) and self.program != "go" and subcommands[0] not in ("add", "install")
         )
         version = self.words[self.start + 1 :] in (["-v"], ["-V"], ["-h"])
-        flagged = any(word.partition("=")[0] in _HARMLESS_FLAGS for word in self.words)
+        flagged = not _HARMLESS_FLAGS.isdisjoint(self.words) or self.words[-1:] == ["--list"]
         return self.program in _READERS or asks or version or flagged
 
     def _add(self, before: str, token: str) -> None:
@@ -91,8 +89,7 @@ class Call:
         elif word != token:
             self.words.append(word)
         else:
-            name = word.rpartition("/")[2].partition(".")[0] if "python3" in word else word
-            self.words += _SPELLINGS.get(name, word).split()
+            self.words += _SPELLINGS.get(word, word).split()
             if self.words[-2:] in (["npm", "i"], ["npm", "add"], ["pnpm", "i"]):
                 self.words[-1] = "install"
 
@@ -100,10 +97,10 @@ class Call:
         """Where the program stands, after assignments and whatever only starts it."""
         at, words = 0, self.words
         while at < len(words) - 1:
-            word, following = words[at].rpartition("/")[2], words[at + 1]
+            word, following = words[at].rpartition("/")[2].rstrip("0123456789."), words[at + 1]
             if f"{word}:{following}" in _RUNNERS or (word, following) == ("python", "-m"):
                 at += 2
-            elif "=" in words[at] or word.isdigit() or (word in LAUNCHERS and following[0] != "-"):
+            elif "=" in words[at] or words[at].isdigit() or (word in LAUNCHERS and following[0] != "-"):
                 at += 1
             else:
                 break

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 
 from waking.shell import Call
 from waking.triggers.lexicon import COMMON, PLACES, concepts, meaning, rivals
-from waking.triggers.literals import Literal, is_path, resembles, stands
+from waking.triggers.literals import Literal, is_format, is_path, resembles, stands
 from waking.triggers.trigger import AVOID, ERROR, FINE, PREFER, SUBJECT, Trigger
 
 TYPE_CHECKING = False
@@ -17,14 +18,18 @@ if TYPE_CHECKING:
 _EDITS = frozenset(concepts("edit delete overwrite generated regenerated hand manual immutable frozen identical"))
 _INSTALLS = ("install", "add", "get", "require", "upgrade", "update", "up")
 _PINS = frozenset(concepts("pin stay upgrade version"))
+_NAMED = ("avoid_command", "avoid_option", "avoid_name", "subject_", "file_written")
 _READS = frozenset(concepts("print read cat dump display"))
 
 
+@lru_cache(maxsize=32)
 def actions(call: Call) -> set[str]:
     """The concepts of what a call does, as opposed to what it does it to."""
     verbs = [word.split()[0] for word in call.words[call.start + 1 :] if " " in word.strip()]
     head = [word for word in call.head if word not in packages(call)]
     doing = [*(head[:1] if call.written else head), *verbs[:1], *(["edit"] if call.written else [])]
+    if call.program == "git" and not {"-b", "-c"}.isdisjoint(call.words[call.start + 2 :]):
+        doing += ["branch", "name"]
     return {concept for word in doing for concept in meaning(word)}
 
 
@@ -36,6 +41,7 @@ def packages(call: Call) -> list[str]:
     return [word for word in call.words[call.words.index(verb) + 1 :] if word[:1] != "-"]
 
 
+@lru_cache(maxsize=32)
 def call_concepts(call: Call) -> list[str]:
     return [*actions(call), *concepts(" ".join([*call.words, *call.written])[:1000])]
 
@@ -54,12 +60,17 @@ class Rule:
         """None if `call` keeps the rule or is outside it. `context` holds the concepts of the conversation."""
         own = set(call_concepts(call))
         around = own.union(*(concepts(" ".join(other.words[1:])) for other in chain if other.program == "cd"))
-        if self.is_kept(call, chain) or self._is_exempt(call, own):
+        out_of_reach = call.looks and not any(literal.within(call) for literal in (*self._avoid, *self._subject))
+        if out_of_reach or self.is_kept(call, chain) or self._is_exempt(call, own):
             return None
         signs = self._literal_signs(call, chain) | self._word_signs(call, around, context)
         if call.looks and not self._covers_looking(call, signs):
             return None
-        return signs
+        if signs["file_only_used"] and call.program == "git" and not self._topic & {"commit", "git"}:
+            return None
+        named = any(value for name, value in signs.items() if name.startswith(_NAMED))
+        of_one_failure = ERROR in self._trigger.literals and bool(self._subject)
+        return None if (signs["plain_fact"] or of_one_failure) and not named else signs
 
     def is_kept(self, call: Call, chain: list[Call]) -> bool:
         """Whether the command does what the rule asks for, and nothing more particular that it forbids."""
@@ -112,6 +123,11 @@ class Rule:
                 signs["lacks_option" if wanted.options else "nearly_kept"] = 1
         signs["lacks_remedy"] = "subject_command" in signs and bool(self._prefer)
         signs["has_alternative"] = "avoid_name" in signs and bool(self._prefer) and not signs["other_subject"]
+        broken = any(name.startswith("avoid_") for name in signs) or "file_written" in signs
+        signs["avoid_absent"] = not broken and any(each.options or len(each.names) > 1 for each in self._avoid)
+        signs["failed_before"] = (
+            signs["lacks_remedy"] and ERROR in self._trigger.literals and "cures" not in self._trigger.traits
+        )
         signs["only_cures"] = "cures" in self._trigger.traits
         signs["other_value"] = any(_other_value(wanted, call) for wanted in self._prefer)
         preferred = self._trigger.about(PREFER)
@@ -127,9 +143,12 @@ class Rule:
         """How a literal stands in a call: as what is run, an option, a file that is changed, or just a name."""
         if is_path(literal.text) and any(stands(literal.text, path) for path in call.written):
             return "file_written"
-        if not literal.within(call, launched=False):
+        relaunched = bool(literal.call.start) and any(
+            each.call.program == literal.call.program for each in self._prefer
+        )
+        if not literal.within(call, launched=relaunched):
             same_start = literal.runs_in(call) and call.head[: len(literal.call.head)] == literal.call.head
-            failed_before = ERROR in self._trigger.literals and not literal.options
+            failed_before = ERROR in self._trigger.literals and not literal.options and not relaunched
             in_message = "commit" in self._topic and "commit" in call.head and stands(literal.text, call.message)
             return "command" if (same_start and failed_before) or in_message else ""
         if not literal.names or literal.text[0] == "-":
@@ -152,13 +171,15 @@ class Rule:
         avoided = trigger.about(AVOID) - trigger.about(PREFER)
         program, brought = set(concepts(call.program)), set(concepts(" ".join(packages(call))))
         options = set(concepts(" ".join(word for word in call.words if word[:2] == "--"))) - doing
-        moves = "upgrad" in own or any(character in " ".join(packages(call)) for character in "@=")
-        in_prose = not self._avoid and not self._subject
+        moves = "upgrad" in own or bool(re.search(r"\w[@=]", " ".join(packages(call))))
+        in_prose = all(is_path(literal.text) for literal in (*self._avoid, *self._subject))
+        asks_option = not self._avoid and any(each.call.words[:1] == each.options[:1] != [] for each in self._prefer)
         return {
-            "avoided_program": in_prose and bool(program) and program <= avoided,
-            "avoided_package": max(map(weight, brought & avoided), default=0),
+            "avoided_package": in_prose * max(map(weight, brought & avoided), default=0),
             "pinned_package": bool(moves and brought & self._topic and _PINS & trigger.about()),
-            "avoided_deed": in_prose and bool(avoided & doing) and bool(avoided & own - doing - COMMON),
+            "avoided_deed": not (self._avoid or self._subject)
+            and bool(avoided & doing)
+            and bool(avoided & own - doing - COMMON),
             "asked_option": bool(options & self._topic - avoided) and not self._prefer and not self._avoid,
             "shared": math.log1p(sum(map(weight, shared))),
             "action": action,
@@ -168,18 +189,22 @@ class Rule:
             "title": share(own, set(trigger.title), weight),
             "covered": share(own, self._topic, weight),
             "context": math.log1p(sum(map(weight, context & self._topic - own))) * action,
-            "option_due": action * any(wanted.options and not wanted.names for wanted in self._prefer),
-            "directs": bool(trigger.traits),
+            "option_due": action * asks_option,
+            "format_due": action * any(is_format(wanted.text) for wanted in self._prefer),
+            "two_words": sorted([0.0, 0.0, *map(weight, shared - program)])[-2],
+            "plain_fact": not (trigger.traits or self._prefer),
         }
 
     def _covers_looking(self, call: Call, signs: dict[str, float]) -> bool:
-        """A rule reaches a call that changes nothing only if it names that call or a value in it, or forbids reading."""
+        """A rule reaches a call that changes nothing only if it names it or a value in it, or forbids reading."""
         named = any(literal.runs_in(call) for literal in (*self._avoid, *self._subject))
         if named and ("avoid_command" in signs or "subject_command" in signs):
             return True
         forbids_reading = bool(_READS & self._trigger.about(AVOID) & actions(call))
         is_remote = any(word[:2] == "--" or word in ("-h", "-p", "-a", "-n") for word in call.words) and call.head[1:]
-        wrong_target = bool(is_remote) and not any(is_path(literal.text) for literal in self._avoid)
+        wrong_target = (
+            bool(is_remote) and call.program != "git" and not any(is_path(literal.text) for literal in self._avoid)
+        )
         return "avoid_name" in signs and (forbids_reading or wrong_target)
 
 

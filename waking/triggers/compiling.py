@@ -14,7 +14,6 @@ from waking.triggers.lexicon import concepts, meaning
 from waking.triggers.trigger import AVOID, ERROR, PREFER, REASON, SUBJECT, Trigger
 from waking.wording import MOST_SENTENCES
 
-
 _LONGEST_SENTENCE = 500
 """A longer one cannot be quoted whole, and half a rule may mislead."""
 _MOST_TRIGGERS = 400

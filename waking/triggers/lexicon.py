@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from memdir.search.terms import terms
 
 _SYNONYMS = """
@@ -35,6 +37,11 @@ cancel kill abort
 bypass skip
 parallel parallelise parallelize concurrent
 rename renumber
+chart graph plot
+url link
+money price amount fee
+licence license
+colour color
 """
 _PHRASES = {("pull", "request"): "pr", ("merg", "request"): "pr", ("time", "zone"): "timezon"}
 
@@ -51,7 +58,10 @@ prettier black gofmt fmt: format
 mypy pyright tsc: type check
 kubectl helm: kubernetes cluster
 apply helm release publish: deploy
-docker podman: container
+docker podman: container image
+commit: message
+sqlcmd: database query sql
+rollback revert: roll back
 install add get: dependency
 uninstall: delete dependency
 curl wget http: request api
@@ -61,7 +71,6 @@ rm rmdir unlink shred: delete
 mv: move rename
 cp scp rsync: copy
 pkill killall: kill
-checkout switch: branch
 """
 _RIVALS = """
 npm yarn pnpm bun
@@ -81,6 +90,7 @@ use run add make get set go put take keep need want like let please new old one 
 file code line name number see show look check try give tell say ask help write read create start end good right back
 never always must every anything everything instead still already now today also without well really quick user team
 fix edit update call open find come know think mean case part whole plain etc yes ok thanks
+src cmd bin usr tmp home internal pkg app
 """
 
 _SAME = {term: line[0] for line in map(terms, _SYNONYMS.split("\n")) for term in line}
@@ -89,7 +99,7 @@ _SAME = {term: line[0] for line in map(terms, _SYNONYMS.split("\n")) for term in
 def concepts(text: str) -> list[str]:
     """The terms of `text` in order, with one spelling for words that mean the same."""
     found = terms(text)
-    for at, pair in enumerate(zip(found, found[1:], strict=False)):
+    for at, pair in enumerate(pairwise(tuple(found))):
         if pair in _PHRASES:
             found[at] = found[at + 1] = _PHRASES[pair]
     return [_SAME.get(term, term) for term in found]

@@ -31,6 +31,11 @@ def resembles(example: str, text: str) -> bool:
     return bool(start) and stands(example[: start.end(1) if start else 0] + "*", text)
 
 
+def is_format(literal: str) -> bool:
+    """Whether it shows how a name or a message is to be built."""
+    return bool(re.search(r"^\w+: |^[A-Z]+-\d|^\S*(?:<|X\.Y|YYYY|NNN)", literal))
+
+
 def is_path(literal: str) -> bool:
     return " " not in literal and "://" not in literal and bool(re.search(r"/|\.[a-z]{1,7}$|^\.\w|file$", literal))
 
@@ -60,7 +65,9 @@ class Literal:
         if not self.names or self.call.program not in programs:
             return False
         at = programs.index(self.call.program)
-        return at == call.start or programs[at - 1] in ("run", "exec", "yarn", "pnpm", "sudo", "--")
+        return at == call.start or (
+            programs[at - 1] in ("run", "exec", "yarn", "pnpm", "sudo", "--") and call.program != "git"
+        )
 
     def is_part_of(self, other: Literal) -> bool:
         return self.within(other.call)

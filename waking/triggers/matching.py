@@ -6,38 +6,45 @@ import json
 import math
 import os
 
-from waking.steps import FAILURE, PROMPT, Step
+from waking.steps import COMMAND, FAILURE, PROMPT, Step
 from waking.triggers import prose
 from waking.triggers.commands import Rule, call_concepts
-from waking.triggers.lexicon import concepts, rivals
+from waking.triggers.lexicon import COMMON, concepts, rivals
 from waking.triggers.table import Table
-from waking.triggers.trigger import Trigger
+from waking.triggers.trigger import ERROR, Trigger
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    Similarity = Callable[[str, str], float | None]
-    """How close two texts are in meaning, or None if that cannot be had."""
+    Similarity = Callable[[list[tuple[str, str]]], list[float] | None]
+    """How close each pair of texts is in meaning, or None if that cannot be had."""
 
 WEIGHTS = os.path.join(os.path.dirname(__file__), "weights.json")
-_CANDIDATES = 10
+_CANDIDATES, _COMPARED = 10, 6
+_CHANCE = (0.25, 0.5, 1.5, 0.5)
 _MOST_CALLS = 8
-_ORDINARY_SIZE = 40
-_IN_DOUBT = -2.5
-"""The score by words alone from which a request is worth loading the embedding model for."""
+_ABOUT_A_FILE = ("file_written", "avoid_name", "avoided_deed")
+"""An edit or a read needs one of these signs, since a path alone shares words with many notes."""
+_UNRELATED, _SAME_SUBJECT, _CLEAR_LEAD = 0.2, 0.55, 0.25
+"""Cosines. A request that is closer than the second is as likely to restate a rule as to need it."""
+_ANY_ERROR = frozenset(concepts("error failed file directory command found permission denied exit code status timed"))
+_IN_DOUBT, _BEYOND_DOUBT = -4.0, 3.0
+"""Between these scores by words alone, a request is worth loading the embedding model for."""
 
 
 class Match:
     """`score` is in log odds beyond the threshold: above zero, the trigger should speak."""
 
-    __slots__ = ("model", "score", "signs", "text", "trigger")
+    __slots__ = ("model", "score", "signs", "text", "trigger", "windows")
 
-    def __init__(self, trigger: Trigger, model: str, signs: dict[str, float], text: str = "") -> None:
+    def __init__(self, trigger: Trigger, model: str, signs: dict[str, float], text: str = "", windows: int = 1) -> None:
         self.trigger = trigger
         self.model = model
         self.signs = signs
         self.text = text
+        """Of a request, the stretch that matched, which is one of `windows`."""
+        self.windows = windows
         self.score = 0.0
 
 
@@ -52,9 +59,8 @@ class Matcher:
     def matches(self, step: Step, recent: str = "") -> list[Match]:
         """The triggers that should speak, best first. `recent` is text that the agent has in view."""
         found = self.candidates(step, recent)
-        doubtful = [match for match in found if match.model == "request" and match.score > _IN_DOUBT][:3]
-        if doubtful and self.add_meaning(doubtful):
-            found = sorted(doubtful, key=lambda match: -match.score)
+        if step.kind == PROMPT and found and _IN_DOUBT < found[0].score < _BEYOND_DOUBT:
+            found = self.with_meaning(found)
         speaking = [match for match in found if match.score > 0]
         own = set(concepts(step.text[:2000])) if speaking else set()
         unseen = [match for match in speaking if not prose.in_view(match.trigger, recent, own, self._table.weight)]
@@ -69,24 +75,35 @@ class Matcher:
             best.setdefault(match.trigger.key, match)
         return list(best.values())
 
-    def add_meaning(self, matches: list[Match]) -> bool:
-        """Score these matches of a request again, with how close the two texts are in meaning."""
-        for match in matches:
-            closeness = self._similarity(match.text, match.trigger.text) if self._similarity else None
-            if closeness is None:
-                return False
-            match.model, match.signs["meaning"] = "request_with_meaning", closeness
+    def with_meaning(self, found: list[Match]) -> list[Match]:
+        """The best matches of a request, scored again with how close the texts are in meaning, if that can be had."""
+        matches = found[:_COMPARED]
+        closeness = self._similarity([(m.text, m.trigger.text) for m in matches]) if self._similarity else None
+        if not closeness:
+            return found
+        for at, match in enumerate(matches):
+            others = [
+                value
+                for other, value in zip(matches, closeness, strict=True)
+                if other.trigger.note != match.trigger.note
+            ]
+            lead = closeness[at] - max([_UNRELATED, *others])
+            match.model = "request_with_meaning"
+            match.signs |= {"meaning": min(closeness[at], _SAME_SUBJECT), "lead": min(lead, _CLEAR_LEAD)}
             self._scored(match)
-        return True
+        return sorted(matches, key=lambda match: -match.score)
 
     def _commanded(self, step: Step, context: set[str]) -> Iterator[Match]:
         chain = sorted(step.calls, key=lambda call: call.looks)[:_MOST_CALLS]
-        wanted = [term for call in chain for term in (*call_concepts(call), *concepts(" ".join(rivals(call.program))))]
+        reach = {call: {*call_concepts(call), *concepts(" ".join(rivals(call.program)))} for call in chain}
+        wanted = [term for call in chain for term in sorted(reach[call])]
         extra = [trigger for trigger in self.extra if not trigger.about().isdisjoint(wanted)]
-        for trigger in (*self._table.candidates(wanted, self._project, _CANDIDATES), *extra):
+        for trigger in (*self._table.candidates(wanted, self._project, 2 * _CANDIDATES), *extra):
+            near = [call for call in chain if not reach[call].isdisjoint((*trigger.about(), *trigger.title))]
             rule = Rule(trigger, self._table.weight)
-            for call in chain:
-                if signs := rule.signs(call, chain, context):
+            for call in near:
+                signs = rule.signs(call, chain, context)
+                if signs and (step.kind == COMMAND or any(map(signs.get, _ABOUT_A_FILE))):
                     yield Match(trigger, "command", signs)
 
     def _requested(self, step: Step, context: set[str]) -> Iterator[Match]:
@@ -95,15 +112,16 @@ class Matcher:
             for trigger in self._table.candidates(concepts(window), self._project, _CANDIDATES):
                 if trigger.note != "MEMORY.md":  # the agent starts with it in view
                     signs = prose.request_signs(trigger, window, context, self._table.weight)
-                    yield Match(trigger, "request", signs | {"windows": math.log(len(windows))}, window)
+                    yield Match(trigger, "request", signs, window, len(windows))
 
     def _failed(self, step: Step, context: set[str]) -> Iterator[Match]:
         output = step.error if len(step.error) < 3000 else f"{step.error[:1000]}\n{step.error[-2000:]}"
         wanted = reversed(concepts(output))  # the cause is usually last
         for trigger in self._table.candidates(wanted, self._project, 2 * _CANDIDATES):
             quoted = prose.quotes_error(trigger, output)
-            if quoted or prose.shares_phrase(trigger, output):
-                same_command = bool(trigger.about().intersection(concepts(step.outline)))
+            same_command = bool(trigger.about().intersection(concepts(step.outline)) - COMMON)
+            particular = any(set(concepts(message)) - _ANY_ERROR for message in trigger.named(ERROR))
+            if (quoted and (particular or same_command)) or prose.shares_phrase(trigger, output):
                 yield Match(trigger, "failure", {"quoted": quoted, "same_command": same_command})
 
     def _scored(self, match: Match) -> Match:
@@ -111,10 +129,8 @@ class Matcher:
             match.score = sum(match.signs.values())
             return match
         weights, signs = self.weights[match.model], match.signs
-        # The more passages a note and a memory have, the more of them come near a step by chance.
-        chance = math.log(max(self._table.size / _ORDINARY_SIZE, 1) * max(match.trigger.siblings / 3, 1))
-        chance += signs.get("windows", 0)
-        match.score = (
-            weights["bias"] + sum(weights.get(name, 0) * value for name, value in signs.items()) - 0.5 * chance
-        )
+        # More comes near a step by chance in a large memory, a long note, a wordy passage or a long request.
+        excess = (self._table.size / 40, match.trigger.siblings / 3, len(match.trigger.about()) / 20, match.windows)
+        chance = sum(cost * math.log(max(times, 1)) for cost, times in zip(_CHANCE, excess, strict=True))
+        match.score = weights["bias"] + sum(weights.get(name, 0) * value for name, value in signs.items()) - chance
         return match

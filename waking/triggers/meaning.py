@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 def similarity(memory: Memory) -> Similarity:
     """Uses the embedding model if it is on this machine. A prompt never waits for a download."""
 
-    def between(one: str, other: str) -> float | None:
+    def between(pairs: list[tuple[str, str]]) -> list[float] | None:
         with suppress(ModelUnavailable):
             if memory.models.available("embed", download=False):
-                first, second = memory.models.embed([one, other])
-                return float(first @ second)
+                rows = memory.models.embed(text for pair in pairs for text in pair)
+                return [float(value) for value in (rows[::2] * rows[1::2]).sum(1)]
         return None
 
     return between

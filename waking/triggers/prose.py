@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 _WINDOW = 45
 _MOST_WINDOWS = 8
 _IN_VIEW = 0.5
+_REFRAINS = r"(?i)\b(?:don'?t|do not|never|no|not|without|avoid|instead of) ((?:\S+ ?){1,3})"
+_AS_USUAL = r"(?i)\b(?:as (?:usual|always|before|agreed)|(?:like|same as) (?:all |the |our )*(?:others?|rest|always))\b"
+_CHAT = r"(?i)\b(?:thanks?|cheers|bye|good (?:night|morning|job)|have a (?:good|nice|great)|well done|lol|huh)\b"
 _TROUBLE = frozenset(concepts("fail error broken hang stuck refused exception wrong slow timeout corrupt"))
 
 
@@ -52,9 +55,12 @@ def request_signs(trigger: Trigger, text: str, context: set[str], weight: Callab
         "action": bool(ordered) and ordered[0] in avoided,
         "names_it": any(_mentions(text, literal) for literal in trigger.named(AVOID, SUBJECT)),
         "names_remedy": any(_mentions(text, literal) for literal in wanted),
+        "restates": max(0.0, share(own, trigger.about(PREFER, AVOID), weight) - 0.4),
+        "remedy_words": max(0.0, sum(map(weight, own & preferred - avoided - trigger.about(SUBJECT))) - 1),
+        "refrains": any(avoided.intersection(concepts(words)) for words in re.findall(_REFRAINS, text)),
+        "as_usual": bool(re.search(_AS_USUAL, text)),
+        "chat": bool(re.search(_CHAT, text)),
         "error": quotes_error(trigger, text),
-        "trouble": troubled and "warns" in trigger.traits,
-        "only_cures": ERROR in trigger.literals and not troubled,
         "only_asks": asks and not troubled,
         "context": math.log1p(sum(map(weight, context & trigger.about() - own))),
         "forbids": "forbids" in trigger.traits,

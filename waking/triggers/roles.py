@@ -15,10 +15,12 @@ def _any(pattern: str) -> re.Pattern[str]:
 
 _NEGATIVE = (
     r"never|not|no|nor|nobody|dont|\w+n't|cannot|avoid\w*|stop|instead of|rather than|(?:decided|voted|chose) against"
-    r"|leave (?:off|out)|omit|(?:plain|bare)(?= \0)|only(?=(?: \w+){1,4} (?:may|can) )|nie(?:mals)?|nicht|kein\w*|statt|nunca|jamais|pas|não|не|никогда"
+    r"|leave (?:off|out)|omit|(?:plain|bare)(?= \0)|only(?=(?: \w+){1,4} (?:may|can) )|^only(?= (?:the|an?|our) )"
+    r"|nie(?:mals)?|nicht|kein\w*|statt|nunca|jamais|pas|não|не|никогда"
 )
 _GAVE_UP = (
-    r"(?:(?<=we )|^)(?:\w+ )?(?:dropped|removed|retired|abandoned|ripped out)|rejected(?! \w+ \d)|ruled out|replaced|tried|evaluated"
+    r"(?:(?<=we )|^)(?:\w+ )?(?:dropped|removed|retired|abandoned|ripped out)|rejected(?! \w+ \d)|ruled out|replaced"
+    r"|tried|evaluated"
     r"|considered|looked at|gave up on|(?:moved|migrated|switched) (?:away from|off|from)"
 )
 _ORDER = (
@@ -29,7 +31,10 @@ _IMPERATIVE = (
     r"use|run|pass|set|add|call|keep|put|write|ask|go through|turn on|export|build|deploy|install|format|start|open"
     r"|read|move|change|edit|create|clear|strip|make|take|send|store|pin|wrap|prefix|verwende\w*|usa|utilise[rz]?"
 )
-_STATE = r"is|are|(?<=[a-z] )uses?|lives?|listens?|runs on|targets?|go(?:es)?|belongs?|stays?|remains?|via|through"
+_STATE = (
+    r"is|are|(?<=[a-z] )uses?|lives?|listens?|runs on|targets?|go(?:es)?|belongs?|stays?|remains?|via|through"
+    r"|ha(?:s|ve) the form(?:at)?|looks? like|follows?|starts? with|as in"
+)
 _MARKER = _any(
     rf"(?P<without>without|unless|until|in favou?r of)|(?P<negative>{_NEGATIVE})|(?P<gave_up>{_GAVE_UP})"
     r"|(?P<when>if|when(?:ever)?|before|after|while|during|wenn|si)|(?P<reason>because|since|otherwise|which|or else)"
@@ -41,11 +46,13 @@ HARM = _any(
     r"|destroy\w*|corrupt\w*|lost|loses?|leak\w*|block(?:s|ed)|skips|ignore[sd]|overwrit\w+|clobber\w*|revert(?:s|ed)"
     r"|disappear\w*|deprecated|obsolete|abandoned|retired|legacy|dead|banned|forbidden|unsafe|dangerous|wrong|stale"
     r"|slow\w*|chokes?|exhaust\w*|purged|costs?|billed|outage|flaky|misleading|silently|permanent\w*|irreversibl\w+"
-    r"|times? out|(?:re)?generated|read-only|immutable|frozen|too \w+|way out|(?:does|do|will)(?: not|n't) work|bug"
+    r"|times? out|(?:re)?generated|read-only|immutable|frozen|too \w+|way out|(?:does|do|will)(?: not|n't) (?:work"
+    r"|start|trigger)|bug|undoes|rejects|refuses"
 )
 _ALLOWED = _any(
     r"(?:is|are|'s) (?:\w+ )?(?<!not )(?<!never )(?:fine|ok|okay|allowed|safe|harmless|exempt|stable)|as usual"
 )
+_UNDOES = _any(r"undoes|rejects|refuses|ignores|reverts|overwrites|blocks|forbids|bans")
 _CURES = _any(r"fix(?:es|ed)|solves|cures|works|goes away|does the trick")
 _BANNED = _any(r"(?:is|are|must|should|may)(?: not| never|n't) (?:be )?(?:allowed|used|run|done|permitted|supported)")
 _REPORTS = re.compile(r"(?i)(?:(?:fail|die|crash|abort|exit)\w* with|error|says|reports|gives|throws|prints|see)\W*$")
@@ -152,6 +159,8 @@ def _next_role(role: str, cause: str, kind: str, word: str, since: str, opens: b
             if in_condition or stays_negative or (since.endswith(" you ") and role == SUBJECT and kind == "state")
             else PREFER
         )
+    if word == "without" and cause == "imperative":
+        return AVOID
     return {"without": PREFER, "negative": AVOID, "gave_up": AVOID, "when": SUBJECT, "reason": REASON}[kind]
 
 
@@ -165,6 +174,10 @@ def _judged(clause: str, stretches: list[tuple[str, str]], traits: set[str]) -> 
     if cure and not harm and all(role != AVOID for role, _ in stretches):
         last = max((at for at, (_, text) in enumerate(stretches) if _SLOT in text), default=-1)
         return [(PREFER if at == last else role, text) for at, (role, text) in enumerate(stretches)]
+    if undone := _UNDOES.search(stretches[0][1]):
+        doer, deed = stretches[0][1][: undone.end()], stretches[0][1][undone.end() :]
+        if _SLOT in deed and _SLOT not in doer:
+            return [(SUBJECT, doer), (AVOID, deed), *stretches[1:]]
     verdict = harm or _BANNED.search(clause)
     asks = any(marker.lastgroup in ("order", "when", "without") for marker in _MARKER.finditer(clause))
     if verdict and stretches[0][1].strip() and (not asks or not harm):

@@ -19,20 +19,26 @@ if TYPE_CHECKING:
 
 _OPENS = r"(?:^|[,;:—(] ?|\b(?:and|but|please|just|also|so|then|to) )"
 _FIRM = re.compile(
-    rf"(?i){_OPENS}(?:never|always|do not|don'?t|avoid|under no circumstances|only (?:ever )?(?:use|touch|edit|change|run))"
+    rf"(?i){_OPENS}(?:never|always|do not|don'?t|avoid|under no circumstances|only (?:ever )?(?:use|touch|edit"
+    r"|change|run))"
     r"\b(?! (?:worry|mind|know|think|understand|see|get|care|bother|remember))"
-    r"|\b(?:must|mustn't|may not|(?:should|shall|can) (?:not|never)|shouldn't|(?:is|are)(?: not|n't) allowed|off[- ]limits"
+    r"|\b(?:must|mustn't|may not|(?:should|shall|can) (?:not|never)|shouldn't|(?:is|are)(?: not|n't) allowed"
+    r"|off[- ]limits"
     r"|from now on|going forward|at all times|without (?:asking|my|our|approval|permission)|(?:i|we) don'?t want"
-    r"|(?:ask|check with|confirm with|tell) (?:me |us )?(?:first|before)|(?:approval|permission|sign-?off) (?:first|before)"
+    r"|(?:ask|check with|confirm with|tell) (?:me |us )?(?:first|before)|(?:approval|permission|sign-?off) (?:first"
+    r"|before)"
     r"|niemals|auf keinen fall|darf nicht|nunca|no debes|jamais|никогда|нельзя)\b|不要|不得|禁止|必须|ないで|必ず"
 )
 _SOFT = re.compile(
-    rf"(?i){_OPENS}(?:make sure|ensure|be sure|remember|stick (?:to|with)|stay (?:on|in|within|under)|no (?:new|more|extra)"
-    r"|keep \w.* (?:as|under|below|unchanged|intact|stable|compatible|green|working)|leave \w.* (?:alone|as|untouched))\b"
+    rf"(?i){_OPENS}(?:make sure|ensure|be sure|remember|stick (?:to|with)|stay (?:on|in|within|under)|no (?:new|more"
+    r"|extra)"
+    r"|keep \w.* (?:as|under|below|unchanged|intact|stable|compatible|green|working)|leave \w.* (?:alone|as"
+    r"|untouched))\b"
     r"|\b(?:(?:has|have|needs?) to (?:stay|remain|keep)|at most|no (?:more|later|longer) than|constraints?:|rule:)"
 )
 _PERMITS = re.compile(
-    r"(?i)\b(?:you (?:can|may) now|now you (?:can|may)|you (?:can|may) .* (?:now|after all)|no longer (?:need|have|appl)\w*"
+    r"(?i)\b(?:you (?:can|may) now|now you (?:can|may)|you (?:can|may) .* (?:now|after all)|no longer (?:need|have"
+    r"|appl)\w*"
     r"|(?:forget|ignore|drop|lift|scrap) (?:what i said|(?:that|the|my) .*(?:rule|constraint|restriction))"
     r"|(?:fine|ok|okay|allowed|free) to .* (?:now|after all)|(?:don'?t|not) (?:need|have) to .* any ?more)"
 )
@@ -43,7 +49,7 @@ _DECIDES = re.compile(
 _DOUBTS = re.compile(r"(?i)\b(?:not sure|unsure|unclear|(?:don'?t|do not) know|no idea|might be|may be|i suspect)\b")
 _STATES = re.compile(r"(?i)^(?:the|our|my|fyi|note|btw)\b.*\b(?:is|are|lives?|runs?|uses|listens)\b.*(?:`|\d|/)")
 _NOT_TYPED = re.compile(r"(?ms)^\s*(```|~~~).*?(?:^\s*\1|\Z)|^\s*>[^\n]*|<(memctl[\w-]*|system-reminder)>.*?</\2>")
-_PLAN_ITEM = re.compile(r'"(?:content|step|description)": ?"((?:\\.|[^"\\])+)"|"status": ?"(\w+)"')
+_PLAN_ITEM = re.compile(r"(?m)^(?:\w+: )?(?:(?:content|step|description): (.+)|status: (\w+))")
 _LONGEST_PROMPT = 20_000
 _AN_HOUR = 3600
 
@@ -74,8 +80,8 @@ def hear(state: State, prompt: str, line: int) -> None:
             continue
         if _PERMITS.search(sentence):
             _lift(state, sentence, line)
-        elif (firm := _FIRM.search(sentence)) or _SOFT.search(sentence):
-            constrain(state, sentence, line, 0.9 if firm else 0.6)
+        elif confidence := firmness(sentence):
+            _constrain(state, sentence, line, confidence)
         elif _DECIDES.search(sentence):
             state.add("decisions", sentence, line, 0.8)
         elif _DOUBTS.search(sentence):
@@ -87,7 +93,12 @@ def hear(state: State, prompt: str, line: int) -> None:
     state.status = f"Step {state.step}; {len(state.open_work)} items open; {failed} commands still failing."
 
 
-def constrain(state: State, sentence: str, line: int, confidence: float) -> None:
+def firmness(sentence: str) -> float:
+    """How surely a sentence of the user's sets a constraint. Zero is not at all."""
+    return 0.9 if _FIRM.search(sentence) else 0.6 if _SOFT.search(sentence) else 0.0
+
+
+def _constrain(state: State, sentence: str, line: int, confidence: float) -> None:
     """Add the user's words as a constraint, with the trigger by which a tool hook knows a breach."""
     trigger = compile_sentences([clip(sentence)], Ref("", line))
     state.add("constraints", sentence, line, confidence, trigger=trigger.stored())
@@ -122,7 +133,7 @@ def _plan(state: State, arguments: str) -> None:
     items, statuses = [text for text, _ in found if text], [status for _, status in found if status]
     if items and len(items) == len(statuses):
         pending = [text for text, status in zip(items, statuses, strict=True) if status in ("pending", "in_progress")]
-        state.open_work = [clip(text.replace('\\"', '"'), 160) for text in pending[:10]]
+        state.open_work = [clip(text, 160) for text in pending[:10]]
 
 
 def _sentences(text: str) -> list[str]:
