@@ -21,28 +21,30 @@ if TYPE_CHECKING:
 EMBED_AT_ONCE = 2000
 """How many passages one search embeds. A larger memory is covered over several, notes and the newest turns first."""
 NEAREST, RERANKED = 60, 30
-MEANING, READING = 12.0, 0.7
-"""What a cosine and a reranker's logit add to the score of the words."""
+MEANING, READING = 10.0, 0.45
+"""What is added to the score of the words: for a passage's cosine and for the best one near it; for a logit."""
 _BATCH = 250
 _SCALE = 254  # a unit vector's parts stay within a half, so they fit in a byte
 _QUESTION = re.compile(r"[^.!?\n。？]*[?？]")
 
 
-def score_deeply(memory: Memory, query: str, filters: Filters, count: int) -> dict[Row, float]:
+def score_deeply(memory: Memory, query: str, filters: Filters, count: int, speakers: set[str]) -> dict[Row, float]:
     """Score passages by words and meaning. Where the models cannot be had, warn and score none."""
     index, models = memory.index, memory.models
     try:
-        (asked,) = models.embed([query])
+        (asked,) = models.embed([_without(speakers, query)])
         _embed_missing(memory)
 
-        def gather(db: sqlite3.Connection) -> tuple[dict[Row, float], dict[Row, str]]:
+        def gather(db: sqlite3.Connection) -> tuple[dict[Row, float], dict[Row, str], dict[Row, float]]:
             scope = scope_of(memory, db, filters)
             by_words = score(db, query, scope, count, _nearest(db, asked, scope))
-            return by_words, {row: _as_read(db, row) for row in by_words}
+            texts = {row: _as_read(db, row) for row in by_words}
+            return by_words, texts, {row: _best_near(db, row.key, asked) for row in by_words}
 
-        scores, texts = index.run(gather, fresh=False)
+        scores, texts, nearby = index.run(gather, fresh=False)
         for row, cosine in zip(texts, models.embed(texts.values()) @ asked, strict=True):
-            scores[row] += MEANING * max(float(cosine), 0.0) * ROLE_WEIGHTS[row.key & ROLE_MASK]
+            own = max(float(cosine), 0.0)
+            scores[row] += MEANING * (own + max(own, nearby[row])) * ROLE_WEIGHTS[row.key & ROLE_MASK]
         best = nlargest(RERANKED, scores, key=scores.__getitem__)
         logits = models.rerank(query, [texts[row] for row in best])
     except ModelUnavailable as error:
@@ -51,6 +53,20 @@ def score_deeply(memory: Memory, query: str, filters: Filters, count: int) -> di
     for row, logit in zip(best, logits, strict=True):
         scores[row] += READING * float(logit - logits.min())
     return scores
+
+
+def _without(speakers: set[str], query: str) -> str:
+    """A name would draw the query's embedding to all that its bearer said. The words already weigh who spoke."""
+    names = "|".join(map(re.escape, sorted(filter(None, speakers))))
+    return (names and re.sub(rf"\b(?:{names})(?:'s)?\b", "", query).strip()) or query
+
+
+def _best_near(db: sqlite3.Connection, key: int, asked: Rows) -> float:
+    """The highest cosine within two turns of a passage."""
+    turn = key >> TURN_SHIFT
+    span = (turn - 2 << TURN_SHIFT, turn + 3 << TURN_SHIFT)
+    packed = b"".join(each for (each,) in db.execute("SELECT vector FROM vectors WHERE key >= ? AND key < ?", span))
+    return float((np.frombuffer(packed, np.int8).reshape(-1, len(asked)) @ asked).max(initial=0.0)) / _SCALE
 
 
 def _as_read(db: sqlite3.Connection, row: Row) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from memdir.errors import UsageError
 from memdir.search.corrections import Correction, corrections, mark
-from memdir.search.database import FILE_SHIFT, NOTE, RESULT, ROLE_MASK, ROLES, TURN_SHIFT, File, Row, files_at
+from memdir.search.database import FILE_SHIFT, NOTE, RESULT, ROLE_MASK, ROLES, TURN_SHIFT, USER, File, Row, files_at
 from memdir.search.index import moment
 from memdir.search.passages import storable
 from memdir.search.scope import KINDS, Filters, Scope, scope_of
@@ -94,7 +94,10 @@ def search(
     if deep and terms(query):
         from memdir.search.deep import score_deeply
 
-        scores = score_deeply(memory, query, filters, limit) or scores
+        scores = (
+            score_deeply(memory, query, filters, limit, {row.name for row in scores if row.key & ROLE_MASK == USER})
+            or scores
+        )
     hits = memory.index.run(lambda db: _hits(db, _varied(scores)[:limit], context), fresh=False)
     if any(hit.kind in ("transcript", "document") for hit in hits) and (known := corrections(memory)):
         hits = [mark(hit, known) for hit in hits]
