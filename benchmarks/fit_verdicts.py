@@ -20,22 +20,23 @@ import numpy as np
 from verdict_examples import Example, examples
 
 from dreaming.judges.fitted import Linear
-from dreaming.judges.verdicts.scoring import Score, Scored, score
+from dreaming.judges.verdicts.scoring import Scored, score
+from dreaming.judges.verdicts.weights import PROBE_OF, Score, Weights
 from memdir.models.embedded import EmbeddedModels
 
 TOPIC = """cover_said cover_window shared_words subject_said subject_window subject_whole topic_window -other_kind
     -other_setting -names_missing"""
 AGAINST = f"""{TOPIC} frame_said frame_window value_denied -values_repeated polarity_differs -restored_later -taken_back
-    rival rival_taken_up rival_worked -long_claim -claim_is_history -suits_another_claim"""
+    rival rival_taken_up rival_worked -old_affirmed -claim_is_rough -long_claim -claim_is_history -suits_another_claim"""
 SPOKEN = f"""{AGAINST} -question -hypothetical -plan -hedge -past -passing -reported -elsewhere -order -passing_nearby
     objection change negation universal reversal -agreement choice lead_cover lead_has_value answers_lead after_failure
-    -long_turn"""
+    -long_turn -addition -quoted"""
 SHOWN = f"""{AGAINST} value_is_absent -passing_error retry_likeness -rival_was_asked_for -old_in_output cover_output
     subject_in_request -from_the_web -not_ours -asked_in_passing -pasted -about_user -long_output"""
 SUPPORT = f"""{TOPIC} cover_focus cover_passage cover_anywhere weakest_part phrases_shared values_here -value_elsewhere
     -value_nowhere -name_nowhere -value_denied -polarity_differs spoken -unsure -user_unheard -failed -taken_back -rival
     -disputed_since"""
-BY_MODELS = "conflicts conflicts_in_context -follows rival_follows alike alike_in_context"
+BY_MODELS = "conflicts conflicts_in_context -follows rival_alike rival_follows alike alike_in_context"
 SIGNS = {
     "swap": """old_exact old_name -old_word -old_two_words old_denied -old_repeated old_in_lead -old_in_sequel
         -old_in_subject -old_in_topic old_closes old_introduced -old_beside_value new_exact -new_word -new_two_words
@@ -58,7 +59,7 @@ STAGES = [
     ["local.spoken", "local.shown"],
     ["local.support"],
 ]
-PRIOR, PULL, FOLDS = 0.7, 0.6, 5
+PRIOR, PULL, PROBE_PULL, FOLDS, STEPS = 0.7, 0.6, 0.25, 5, 250
 
 
 @dataclass
@@ -79,8 +80,6 @@ def bags(stage: list[str], scored: list[tuple[Example, list[Scored]]]) -> Iterat
                 yield Bag(example, [fix for swap, fix in fixes if not example.is_mended_by(swap.claim)], False)
             continue
         side, label = ("support", "supported") if stage[0].endswith("support") else ("against", "contradicted")
-        if side == "support" and example.label == "kept":
-            continue
         positive = example.label == label
         readings = [
             one for one in readings if not (positive and example.lines) or one.reading.turn.line in example.lines
@@ -88,49 +87,46 @@ def bags(stage: list[str], scored: list[tuple[Example, list[Scored]]]) -> Iterat
         yield Bag(example, [getattr(one, side) for one in readings if getattr(one, side).model in stage], positive)
 
 
-def fit(stage: list[str], data: list[Bag]) -> dict[str, dict[str, float]]:
-    """Maximise the likelihood of each bag's best score, by gradient steps that keep each weight's sign."""
+def fit(stage: list[str], data: list[Bag]) -> tuple[dict, list[float], list[float]]:
+    """The stage's weights, its probe, and each bag's probability under weights fitted without its case."""
     names = [(model, name) for model in stage for name in [*SIGNS[model].split(), "bias"]]
     signs = np.array([0 if name == "bias" else -1 if name[0] == "-" else 1 for _, name in names])
     rows = [one for bag in data for one in bag.scores]
-    table = np.array(
-        [
-            [(one.model == model) * (name == "bias" or one.features.get(name.lstrip("-"), 0)) for model, name in names]
-            for one in rows
-        ],
-        float,
-    )
+    signals = [
+        [(one.model == model) * (name == "bias" or one.features.get(name.lstrip("-"), 0)) for model, name in names]
+        for one in rows
+    ]
+    states = np.array([() if one.states is None else one.states for one in rows])
+    centre, spread = states.mean(0), (states.std(0) + 1e-3) * states.shape[1] ** 0.5
+    table = np.hstack([signals, (states - centre) / spread]).astype(np.float32)
+    pulls = np.append(PULL * abs(signs), np.full(len(centre), PROBE_PULL))
+    folds = np.array([zlib.crc32(bag.example.source.encode()) % FOLDS for bag in data])
+    fits, chances = _descend(table, data, np.append(signs, np.zeros(len(centre))), pulls, folds)
+    probe = (fits[len(names) :, FOLDS] / spread).round(4)
+    weights = {model: {"probe": 1.0} if len(probe) else {} for model in stage}
+    for (model, name), weight in zip(names, fits[:, FOLDS], strict=False):
+        weights[model][name.lstrip("-")] = round(float(weight - (name == "bias") * (centre @ probe)), 2)
+    return weights, probe.tolist(), chances[np.arange(len(data)), folds].tolist()
+
+
+def _descend(table, data: list[Bag], signs, pulls, folds):
+    """Maximise the likelihood of each bag's best score, keeping the signs: once without each fold, once with all."""
     sizes = [len(bag.scores) for bag in data]
     starts, owner = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(data)), sizes)
-    labels = np.array([bag.positive for bag in data], float)
-    weights, speed, size = np.where(signs, PRIOR * signs, -6.0), 0.0, 0.0
-    for step in range(1, 601):
-        totals = table @ weights
-        shares = np.exp(4 * (totals - np.maximum.reduceat(totals, starts)[owner]))
+    labels, seen = np.array([[bag.positive] for bag in data]), folds[:, None] != np.arange(FOLDS + 1)
+    signs, pulls = signs[:, None], pulls[:, None]
+    weights, speed, size = np.where(pulls, PRIOR * signs, -6.0) + np.zeros(FOLDS + 1), 0.0, 0.0
+    for step in range(1, STEPS + 1):
+        totals = table @ weights.astype(np.float32)
+        best = np.maximum.reduceat(totals, starts)
+        shares = np.exp(4 * (totals - best[owner]))
         shares /= np.add.reduceat(shares, starts)[owner]
-        errors = 1 / (1 + np.exp(-np.add.reduceat(shares * totals, starts))) - labels
-        slope = table.T @ (shares * errors[owner]) + PULL * abs(signs) * (weights - PRIOR * signs)
+        errors = seen * (1 / (1 + np.exp(-np.add.reduceat(shares * totals, starts))) - labels)
+        slope = table.T @ (shares * errors[owner]).astype(np.float32) + pulls * (weights - PRIOR * signs)
         speed, size = 0.9 * speed + 0.1 * slope, 0.99 * size + 0.01 * slope**2
-        weights -= 0.15 * (1 - step / 620) * speed / (np.sqrt(size / (1 - 0.99**step)) + 1e-8)
+        weights -= 0.2 * (1.05 - step / STEPS) * speed / (np.sqrt(size / (1 - 0.99**step)) + 1e-8)
         weights[weights * signs < 0] = 0
-    return {
-        model: {
-            name.lstrip("-"): round(float(weight), 2)
-            for (of, name), weight in zip(names, weights, strict=True)
-            if of == model
-        }
-        for model in stage
-    }
-
-
-def held_out(stage: list[str], data: list[Bag]) -> list[float]:
-    """Each bag's probability under weights that were fitted without its case."""
-    folds = [zlib.crc32(bag.example.source.encode()) % FOLDS for bag in data]
-    fits = [fit(stage, [bag for bag, fold in zip(data, folds, strict=True) if fold != left]) for left in range(FOLDS)]
-    return [
-        max(Linear(fits[fold][one.model]).probability(one.features) for one in bag.scores)
-        for bag, fold in zip(data, folds, strict=True)
-    ]
+    return weights, 1 / (1 + np.exp(-best))
 
 
 def report(stage: list[str], data: list[Bag], chances: list[float]) -> None:
@@ -141,20 +137,30 @@ def report(stage: list[str], data: list[Bag], chances: list[float]) -> None:
     print("  (right/wrong at or above)", flush=True)
 
 
-def fit_all(found: list[Example], models: EmbeddedModels, inspect=report) -> dict:
-    weights = {model: {"bias": 0.0} for model in SIGNS}
+def fit_all(found: list[Example], models: EmbeddedModels, inspect=report) -> tuple[dict, dict]:
+    """Each stage is fitted on the scores that the stages before it give."""
+    weights, probes = {model: {"bias": 0.0} for model in SIGNS}, {}
     for stage in STAGES:
         linear = {model: Linear(own) for model, own in weights.items()}
-        scored = score([example.case for example in found], models if "local" in stage[0] else None, linear)
-        data = [bag for bag in bags(stage, list(zip(found, scored, strict=True))) if bag.scores]
-        inspect(stage, data, held_out(stage, data))
-        weights |= fit(stage, data)
-    return weights
+        used = [example for example in found if example.label != "kept" or "support" not in stage[0]]
+        used = [example for example in used if example.wanted or "swap" not in stage[0]]
+        if "support" not in stage[0]:  # spare the entailment model
+            linear["rules.support"] = Linear({"bias": -30})
+        cases = [example.case for example in used]
+        scored = score(cases, models if "local" in stage[0] else None, Weights(linear, probes))
+        data = [bag for bag in bags(stage, list(zip(used, scored, strict=True))) if bag.scores]
+        fitted, probe, chances = fit(stage, data)
+        inspect(stage, data, chances)
+        weights |= fitted
+        if probe:
+            probes[PROBE_OF[stage[0]]] = probe
+    return weights, probes
 
 
-def write(weights: dict) -> None:
-    path = Path(str(files("dreaming.judges.verdicts"))) / "weights.json"
-    path.write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
+def write(weights: dict, probes: dict) -> None:
+    folder = Path(str(files("dreaming.judges.verdicts")))
+    (folder / "weights.json").write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
+    (folder / "probes.json").write_text(json.dumps(probes, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
 def main() -> None:
@@ -162,7 +168,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a folder that keeps the models' scores between runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        write(fit_all(examples(Path(scratch)), EmbeddedModels(arguments.cache or Path(scratch))))
+        write(*fit_all(examples(Path(scratch)), EmbeddedModels(arguments.cache or Path(scratch))))
 
 
 if __name__ == "__main__":

@@ -10,9 +10,12 @@ from casefiles import CASES, load, note_text, session_id, squeezed, write_sessio
 
 from dreaming.evidence.gather import Inquiry, gather
 from dreaming.judges.base import Case
+from dreaming.language.overlap import bag, cover, words
 from memdir import Memory
 from memdir.notes.note import Note
 from memdir.types import Claim
+
+_MARKS = {"-": "contradicted", "+": "supported", "0": "kept", "?": "unverified"}
 
 
 @dataclass
@@ -34,8 +37,8 @@ class Example:
 def examples(scratch: Path) -> list[Example]:
     """Each case is a project of one memory. Some true claims also meet all the other projects' sessions."""
     memory = Memory.init(scratch / "memory")
-    cases = load(sorted([*CASES.glob("dream-*.toml"), *CASES.glob("extra-*.toml")]), "case")
-    sessions = load(sorted([*CASES.glob("claims-*.toml"), *CASES.glob("extra-*.toml")]), "session")
+    cases = load(sorted(CASES.glob("dream-*.toml")), "case")
+    sessions = load(sorted(CASES.glob("claims-*.toml")), "session")
     found: list[tuple[Inquiry, Example]] = []
     for case in cases:
         _capture(memory, scratch, case["id"], case["sessions"])
@@ -53,13 +56,42 @@ def examples(scratch: Path) -> list[Example]:
     for (inquiry, example), case in zip(found, gather(memory, [inquiry for inquiry, _ in found]), strict=True):
         if example.label == "stranger":
             excerpts = [x for x in case.excerpts if Path(x.turn.path).stem not in own[example.source]]
+            wanted = words(case.claim.text)  # two cases on one subject may truly disagree
+            excerpts = [x for x in excerpts if cover(wanted, bag(" ".join(t.text for t in (*x.before, x.turn)))) <= 0.5]
             case = replace(case, claim=replace(case.claim, note=f"stranger/{case.claim.note}"))
         else:  # the pass, not the judge, sets older evidence aside
             excerpts = [
                 x for x in case.excerpts if not inquiry.written or x.turn.time > inquiry.written - timedelta(hours=1)
             ]
         example.case = replace(case, excerpts=tuple(excerpts))
-    return [example for _, example in found]
+    return [example for _, example in found] + _contrasts(scratch)
+
+
+def _contrasts(scratch: Path) -> list[Example]:
+    """The one-line sessions of `extra-*.txt`, each a project of a second memory."""
+    memory, found, inquiries = Memory.init(scratch / "contrasts"), [], []
+    for path in sorted(CASES.glob("extra-*.txt")):
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines()[1:]):
+            mark, _, text = line.partition(" ")
+            if mark == "=":
+                title, claim, lead = (text + " ").split(" | ", 2)
+                continue
+            name, (text, _, pattern) = (
+                f"{path.stem}-{number}",
+                text.rpartition(" => ") if mark[0] == "-" else (text, "", ""),
+            )
+            steps = re.split(
+                r" // (?=\w+: )", f"{lead.strip()} // {_with_kind(text)}" if "^" in mark else _with_kind(text)
+            )
+            _capture(memory, scratch, name, ["\n".join(steps).replace(" \\n ", "\n  ")])
+            inquiries.append(Inquiry(Claim(f"{name}.md", 1, claim, "item", title), project=name))
+            wanted = {"gone": [claim], "has": [pattern]} if pattern else {}
+            found.append(Example(claim, _MARKS[mark[0]], Case(inquiries[-1].claim, None, ()), wanted=wanted))
+    return [replace(example, case=case) for example, case in zip(found, gather(memory, inquiries), strict=True)]
+
+
+def _with_kind(script: str) -> str:
+    return script if re.match("(?:user|assistant|run|read|fetch): ", script) else f"user: {script}"
 
 
 def _capture(memory: Memory, scratch: Path, name: str, scripts: list[str]) -> None:

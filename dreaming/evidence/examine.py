@@ -31,7 +31,7 @@ _SAME_SITTING = timedelta(hours=1)
 class VerifySettings:
     """The `[verify]` table of `memctl.toml`."""
 
-    confidence: float = 0.75
+    confidence: float = 0.8
     """A contradiction that the judge is less sure of is proposed, not written."""
     max_claims: int = 5000
     """How many claims one dream checks. The rest wait for the next."""

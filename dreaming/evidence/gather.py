@@ -29,8 +29,11 @@ _SEARCHES: tuple[tuple[tuple[Role, ...], int], ...] = (
 _NEAR, _FAR = 5, 60
 """How many turns away context is taken from: any turn, and the user's."""
 _SHORT_TURN = 800
-_DELEGATING = re.compile(r"(?i)task|agent|taskoutput|todowrite|exitplanmode|(?:spawn|wait|close)_agent|update_plan")
-"""Tools whose result is a model's prose."""
+_ECHOING = re.compile(
+    r"(?i)task|agent|taskoutput|todowrite|exitplanmode|(?:spawn|wait|close)_agent|update_plan"
+    r"|(?:multi|notebook)?edit|write(?:_file)?|apply_patch|replace"
+)
+"""Tools whose result only hands back what a model wrote."""
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
@@ -73,7 +76,7 @@ def _search(memory: Memory, inquiry: Inquiry) -> Iterator[tuple[float, Passage]]
     claim = inquiry.claim
     text = plain(claim.text)
     query = f"{text} {claim.heading} {claim.title}" if len(words(text)) < 12 else text
-    wanted, needed = words(query), len(words(text)) / 6
+    wanted, size = words(query), len(words(text))
     project = None if inquiry.project in ("", "*") else inquiry.project
     for roles, limit in _SEARCHES:
         passages = memory.index.find(query, limit=limit, roles=roles, project=project)
@@ -86,8 +89,13 @@ def _search(memory: Memory, inquiry: Inquiry) -> Iterator[tuple[float, Passage]]
                 lists.append(memory.index.find(query, limit=limit // 2, roles=roles, project=project, since=since))
         for ranked in lists:
             for rank, passage in enumerate(ranked):
-                if shared(wanted, bag(passage.text)) >= needed:
+                if shared(wanted, bag(passage.text)) >= size * _least_share(passage):
                     yield rank, passage
+
+
+def _least_share(passage: Passage) -> float:
+    """A long passage has some of any claim's words by chance."""
+    return 0.15 + (0.15 if passage.role == "user" else 0.25) * min(1, len(passage.text) / _SHORT_TURN)
 
 
 class _Transcript:
@@ -154,6 +162,4 @@ class _Transcript:
 
     @staticmethod
     def _counts(turn: Turn) -> bool:
-        return (
-            turn.counts and bool(turn.text.strip()) and not (turn.role == "result" and _DELEGATING.fullmatch(turn.name))
-        )
+        return turn.counts and bool(turn.text.strip()) and not (turn.role == "result" and _ECHOING.fullmatch(turn.name))

@@ -39,9 +39,9 @@ _CUES = {
         r"以前|当时|之前|昔|当時",
     ),
     "passing": (
-        r"(?:this|that) (?:one )?(?:time|once|run|session|week|afternoon|morning)|just (?:this|for|today)|for (?:now"
+        r"(?:this|that) (?:one )?(?:time|once|run|session|week|weekend|afternoon|morning)|just (?:this|for|today)|for (?:now"
         r"|this|today|the (?:demo|moment|day))|today|tonight|temporar\w+|temp|one[- ]off|right now|at the moment|until"
-        r"|till|is down|outage|experiment\w*|try(?:ing)?|heute|diesmal|vorübergehend|hoy|esta vez|aujourd'hui"
+        r"|till|is down|outage|try(?:ing)?|heute|diesmal|vorübergehend|hoy|esta vez|aujourd'hui"
         r"|cette fois|hoje|сегодня|временно",
         r"今天|这次|临时|暂时|今日|今回|一時",
     ),
@@ -86,6 +86,7 @@ _CUES = {
         r"不|没|ない|ません",
     ),
     "universal": (r"always|never|every\w*|all|any|immer|nie|siempre|nunca|toujours|jamais|sempre", r"一律|总是|必ず"),
+    "addition": (r"too(?=\W*$|[,.])|as well|in addition|alongside|also|auch|también|aussi|também", r"也"),
     "agreement": (
         r"^(?:yes|yep|yeah|yup|right|correct|exactly|ja|sí|oui|sim|да)|still|as usual|as always",
         r"^对|はい",
@@ -101,7 +102,7 @@ _APOSTROPHE = re.compile(
 @lru_cache(maxsize=8192)
 def cues(sentence: str) -> frozenset[str]:
     """Which of these a sentence shows: question, hypothetical, plan, hedge, past, passing, reported, elsewhere,
-    objection, change, retraction, reversal, negation, universal, agreement, order."""
+    objection, change, retraction, reversal, negation, universal, addition, agreement, order."""
     text = spelled_out(sentence).lower().strip()
     found = {name for name, pattern in _PATTERNS.items() if pattern.search(text)}
     opening = _ORDER.match(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -34,7 +35,7 @@ _END = r"(?![A-Za-z0-9_]|[-./][A-Za-z0-9])"
 _KINDS = {
     "url": r"[a-z][a-z0-9+]*://[^\s`'\"<>)\]]*[\w/]",
     "handle": r"[\w.+-]*@[A-Za-z][\w./-]*\w",
-    "channel": r"\#[A-Za-z][\w-]+",
+    "channel": r"\#(?!\d+\b)\w[\w-]+",
     "date": r"\d{4}-\d\d-\d\d" + _END,
     "time": r"(?:\d\d?:\d\d(?:\ ?[ap]m)?|\d\d?\ ?[ap]m)" + _END,
     "number": rf"\d+(?:,\d\d\d|_\d\d\d)*(?:\.\d+)?(?:k{_END}|[\ -]?(?i:{_UNIT})(?![A-Za-z0-9_])|{_END}|(?=/[a-z]+\b))",
@@ -43,9 +44,10 @@ _KINDS = {
     "flag": r"--?[A-Za-z][\w-]*",
     "variable": r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+" + _END,
     "file": r"[\w-]*(?:\.[A-Za-z][\w-]*)+",
-    "identifier": r"\w+(?:(?:_|::?)\w+)+(?:-\w+)*|[a-z]+[A-Z]\w*|(?=[\w-]*\d)[A-Za-z]\w*(?:[-.]\w+)*|\w+(?:-\w+)+",
+    "identifier": r"\w+(?:(?:_|::?)\w+)+(?:-\w+)*|[a-z]+[A-Z]\w*|(?=[\w-]*\d)(?=\d*[A-Za-z])\w+(?:[-.]\w+)*|\w+(?:-\w+)+",
     "day": r"(?i:(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b",
-    "count": rf"(?i:(?:{'|'.join(_NUMBER_WORDS)})(?:[\ -](?:{_UNIT}))?)\b",
+    "frequency": r"(?i:hourly|daily|nightly|weekly|biweekly|fortnightly|monthly|quarterly|yearly|annually)\b",
+    "count": rf"(?i:(?:{'|'.join(_NUMBER_WORDS)})(?:[\ -](?:{_UNIT}))?|one[\ -](?:{_UNIT}))\b",
     "name": r"[A-Z][A-Za-zÀ-ɏ]+(?:\ [A-Z][A-Za-zÀ-ɏ]+)*\b",
 }
 _ORDER = sorted(_KINDS, key=lambda kind: kind == "name")
@@ -58,7 +60,7 @@ class Value:
     text: str
     start: int
     kind: str
-    """url, handle, channel, date, time, number, version, path, flag, variable, file, identifier, day, name,
+    """url, handle, channel, date, time, number, version, path, flag, variable, file, identifier, day, frequency, name,
     command (code of several words), code (one plain word of code), compound (hyphenated words) or word."""
 
     @property
@@ -68,7 +70,7 @@ class Value:
     @property
     def exact(self) -> bool:
         """Whether no paraphrase could stand for it."""
-        return self.kind not in ("name", "compound", "word")
+        return self.kind not in ("name", "compound", "word", "frequency")
 
     @property
     def unit(self) -> str:
@@ -95,7 +97,8 @@ def literals(text: str) -> list[str]:
     return [value.text for value in values(text) if value.exact]
 
 
-def find(text: str, value: Value) -> list[tuple[int, int]]:
+@lru_cache(maxsize=4096)
+def find(text: str, value: Value) -> Sequence[tuple[int, int]]:
     """Where `text` names `value`, in any letter case, and for a number in any spelling or unit."""
     if value.kind in ("number", "time"):
         bare = text.replace("`", " ")
@@ -120,7 +123,7 @@ def same(one: Value, other: Value) -> bool:
         return first.startswith(second) or second.startswith(first)
     if kinds <= {"path", "file", "url"}:
         return f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}")
-    return first.rstrip("s") == second.rstrip("s")
+    return first.replace("_", "-").rstrip("s") == second.replace("_", "-").rstrip("s")
 
 
 def _spans(text: str, value: Value) -> list[tuple[int, int]]:
@@ -157,12 +160,13 @@ def _bare_values(text: str, start: int, end: int) -> list[Value]:
     return found
 
 
+@lru_cache(maxsize=4096)
 def _quantity(text: str) -> tuple[float, str, float]:
     """A number, what its unit measures, and how large that unit is."""
-    match = re.match(r"([\d,_.]+|[a-z]+)[ -]?(.*)", text.lower())
+    match = re.match(r"(\d[\d,_]*(?:\.\d+)?|[a-z]+)[ -]?(.*)", text.lower())
     if not match:
         return 0.0, "", 1
-    number = _NUMBER_WORDS.get(match[1]) or float(re.sub(r"[^\d.]", "", match[1]) or 0)
+    number = _NUMBER_WORDS.get(match[1]) or float(re.sub(r"[^\d.]", "", match[1]) or 1)
     return (number * 1000, "", 1) if match[2] == "k" else (number, *_UNITS.get(match[2], ("", 1)))
 
 

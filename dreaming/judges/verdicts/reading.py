@@ -21,6 +21,9 @@ Features = dict[str, float]
 FOCUS_LENGTH = 260
 _CONTEXT_LENGTH = 700
 _GUTTER = re.compile(r"^\s*(?:\d+[→\t]|(?:\S+\.\w+[:-])?\d+[:-](?!\d))\s*")
+_EXIT_CODE = re.compile(r"\AExit code:? \d+\n(?=.)")
+_ARGUMENTS = re.compile(r"\n|<<| (?:-m|--body|--message) [\"']| (?:offset|limit|description): ")
+_LONG_PATH = re.compile(r"(?<!\S)/(?:Users|home)/(?:[^\s/]+/){2,3}(?=[^\s/]+/[^\s/]+/\S)")
 _SETTING = re.compile(r"""["']?([A-Za-z][\w.-]*)["']?\s*(?::=|=|:(?=[\s"']))\s*["']?""")
 
 
@@ -53,7 +56,8 @@ class Reading:
 
     @cached_property
     def request(self) -> str:
-        return squeeze(self.turn.request[:300])
+        """The command or file of a result, without the text that the agent fed to it."""
+        return squeeze(_LONG_PATH.sub("", _ARGUMENTS.split(self.turn.request[:400])[0]))[:200]
 
     @cached_property
     def part(self) -> Part:
@@ -69,7 +73,7 @@ class Reading:
     def lead(self) -> str:
         """What the agent said or tried since the user last spoke, or before the user's last short remark."""
         texts: list[str] = []
-        for turn in reversed(self.excerpt.before):
+        for turn in reversed(() if self.choice else self.excerpt.before):
             if turn.role == "user" and (texts and ("objection" not in cues(turn.text[:200]))):
                 break
             if turn.role in ("assistant", "call"):
@@ -102,11 +106,12 @@ class Reading:
     @cached_property
     def dialogue(self) -> str:
         """The premise after the sentence, of the turns just before, that says what it is about."""
-        spoken = [turn for turn in self.excerpt.before if turn.role in ("user", "assistant")][-3:]
-        lines = [plain(line)[:160] for turn in reversed(spoken) for line in sentences(self.near(turn))]
+        roles = ("user", "assistant", "call") if self.spoken else ("user",)
+        earlier = [turn for turn in self.excerpt.before if turn.role in roles][-3:]
+        lines = [plain(line)[:140] for turn in reversed(earlier) for line in sentences(self.near(turn))]
         missing = [word for word in self.part.words if word[0] not in bag(self.said)]
         best = max(lines, key=lambda line: shared(missing, bag(line)), default="")
-        if not shared(missing, bag(best)):
+        if self.choice or not shared(missing, bag(best)):
             return self.premise
         return f'A: "{best}" B: "{spelled_out(self.said)}"' if self.spoken else f"{best.rstrip('.')}. {self.premise}"
 
@@ -125,7 +130,7 @@ def read(target: Target, excerpt: Excerpt) -> Reading | None:
     own = own_words(excerpt.turn.text[:20_000]) if excerpt.turn.role == "user" else ""
     pieces = [
         _clipped(piece, wanted)
-        for line in passage.split("\n")
+        for line in _EXIT_CODE.sub("", passage).split("\n")
         for piece in (sentences(line) if excerpt.turn.role != "result" or len(line) > 160 else [line.strip()])
         if piece
     ]

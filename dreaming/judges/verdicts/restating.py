@@ -7,12 +7,14 @@ import re
 from dreaming.judges.verdicts.reading import Reading
 from dreaming.language.cues import cues, spelled_out
 from dreaming.language.grammar import main_verb, negated
-from dreaming.language.overlap import bag, cover
+from dreaming.language.overlap import bag, cover, words
 from dreaming.language.sentences import clauses
 
 _EXCEPTION = re.compile(r"(?i)\b(except|apart from|other than|unless)\b((?: [^\s,;!?]+){1,10}?)(?=[,;!?]|\.?$|\. )")
 _CHATTER = re.compile(r"(?i)^(?:(?:oh|ah|hm+|no+|nope|nah|ok|so|and|but|well|actually|btw|fyi)\b\W*)+")
-_POINTS_AWAY = re.compile(r"(?i)\b(?:i|me|my|you|your|we|us|that|this|those|these|there|here|one|ones)\b")
+_TRAILING = re.compile(r"(?i)(?:\W+(?:lol|tbh|btw|tho|though|haha|mate|now|these days))+\W*$")
+_STATES = re.compile(r"(?i)(?:it's|they'?re|we'?re|we|they|each|every\w*)\b")
+_POINTS_AWAY = re.compile(r"(?i)\b(?:i|i'?m|i'?ve|me|my|you|your|that|thats|this|those|these|there|here|ones?)\b")
 
 
 def narrowed(reading: Reading) -> str | None:
@@ -42,10 +44,16 @@ def turned_round(reading: Reading) -> str | None:
 
 
 def _instead(reading: Reading) -> str:
-    options = []
+    options, known = [], bag(reading.target.claim.text)
     for clause in (piece for sentence in re.split(r"[.!] ", reading.said) for piece in clauses(sentence)):
-        text = re.sub(r"\bits\b", "it's", spelled_out(_CHATTER.sub("", clause))).rstrip(".!")
-        statement = (main_verb(text) or text.startswith("it's ")) and 3 <= len(text.split()) <= 12
+        text = re.sub(r"\bits\b", "it's", spelled_out(_TRAILING.sub("", _CHATTER.sub("", clause)))).rstrip(".!")
+        news = [word for word in words(text) if word[0] not in known]
+        statement = news and (main_verb(text) or _STATES.match(text)) and 2 <= len(text.split()) <= 14
         if statement and not _POINTS_AWAY.search(text) and cues(text) <= {"change", "universal"}:
             options.append(text[0].lower() + text[1:] if text[1:2].islower() else text)
-    return max(options, key=lambda text: cover(reading.part.words, bag(text)) + len(bag(text)) / 20, default="")
+    return max(options, key=lambda text: cover(reading.part.words, bag(text)) + _is_present(text), default="")
+
+
+def _is_present(clause: str) -> bool:
+    """What holds now says more than what was done."""
+    return not re.search(r"(?i)^\w+ (?:\w+ed|got|took|gave|went)\b", clause)

@@ -2,46 +2,30 @@
 
 from __future__ import annotations
 
-import heapq
-import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Case
 from dreaming.judges.verdicts import signals
-from dreaming.judges.fitted import Linear
-from dreaming.judges.verdicts.reading import Features, Reading, read
+from dreaming.judges.verdicts.answers import Answers
+from dreaming.judges.verdicts.reading import Reading, read
 from dreaming.judges.verdicts.swaps import Swap, swaps
 from dreaming.judges.verdicts.target import Target
+from dreaming.judges.verdicts.weights import Score, Weights
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, shared
 
 if TYPE_CHECKING:
     from memdir.models.embedded import EmbeddedModels
 
-Weights = Mapping[str, Linear]
-
-_WORTH_A_MODEL = {"against": 0.02, "support": 0.06}
+_WORTH_A_MODEL = {"against": 0.03, "support": 0.06}
 _READINGS_FOR_A_MODEL = 2
 _SWAPS_FOR_A_MODEL = 2
 
 
-@dataclass
-class Score:
-    """The signals for one question, the fitted model that weighs them, and its answer."""
-
-    model: str
-    features: Features
-    p: float = 0.0
-
-    def weigh(self, weights: Weights) -> Score:
-        self.p = weights[self.model].probability(self.features)
-        return self
-
-
-@dataclass
+@dataclass(eq=False)
 class Scored:
     reading: Reading
     against: Score
@@ -107,7 +91,7 @@ def _by_words(readings: list[Reading], closest: dict[tuple[str, int], float], we
 def _weigh_support(scored: list[Scored], weights: Weights) -> None:
     for at, one in enumerate(scored):
         one.support.features["disputed_since"] = max(other.against.p for other in scored[at:])
-        one.support.weigh(weights)
+        one.support.p = 0.0 if _lacks_a_value(one) else one.support.weigh(weights).p
 
 
 def _by_models(scored: list[list[Scored]], models: EmbeddedModels, weights: Weights) -> None:
@@ -117,11 +101,16 @@ def _by_models(scored: list[list[Scored]], models: EmbeddedModels, weights: Weig
     for one in (one for own in scored for one in own):
         one.against.p = 0.0
     for one in doubted:
-        _test_fixes(one, models, weights)
-        one.against = Score(one.against.model.replace("rules", "local"), one.against.features | _against(one, models))
-        one.against.weigh(weights)
+        one.fixes = [fix for fix in one.fixes[:_SWAPS_FOR_A_MODEL] if fix[1].p >= max(0.08, one.fixes[0][1].p / 3)]
+    answers = Answers(
+        models, [(x.reading, [swap for swap, _ in x.fixes]) for x in doubted], [x.reading for x in backed]
+    )
+    for one in doubted:
+        fixes = [(swap, answers.fix(one.reading, swap, by_words).weigh(weights)) for swap, by_words in one.fixes]
+        one.fixes = sorted(fixes, key=lambda fix: -fix[1].p)
+        one.against = answers.against(one.reading, one.against, [fix for _, fix in fixes]).weigh(weights)
     for one in backed:
-        one.support = Score("local.support", one.support.features | _support(one.reading, models))
+        one.support = answers.support(one.reading, one.support)
     for own in scored:
         _weigh_support(own, weights)
         for one in own:
@@ -129,60 +118,16 @@ def _by_models(scored: list[list[Scored]], models: EmbeddedModels, weights: Weig
 
 
 def _likeliest(own: list[Scored], side: str) -> list[Scored]:
+    """Output shares more words with a claim than speech does, so the user's best reading always has a place."""
     worthy = [one for one in reversed(own) if getattr(one, side).p >= _WORTH_A_MODEL[side]]
-    return heapq.nlargest(_READINGS_FOR_A_MODEL, worthy, key=lambda one: getattr(one, side).p)
+    worthy.sort(key=lambda one: -getattr(one, side).p)
+    if side == "support":
+        worthy = [one for one in worthy if not _lacks_a_value(one)]
+    spoken = [one for one in worthy if one.reading.spoken][:1]
+    others = [one for one in worthy if one not in spoken and getattr(one, side).p >= getattr(worthy[0], side).p / 6]
+    return (spoken + others)[:_READINGS_FOR_A_MODEL]
 
 
-def _test_fixes(one: Scored, models: EmbeddedModels, weights: Weights) -> None:
-    """A restated claim that follows from the evidence is a good fix, and shows that both have the same attribute."""
-    reading, tested = one.reading, []
-    for swap, by_words in one.fixes[:_SWAPS_FOR_A_MODEL]:
-        if by_words.p >= max(0.03, one.fixes[0][1].p / 5):
-            restated = reading.part.restated(swap.claim).statement
-            follows, _, conflicts = models.entail([(reading.dialogue, restated)])[0]
-            features = {
-                "by_words": _odds(by_words.p),
-                "follows": _odds(follows),
-                "conflicts": float(conflicts),
-                "alike": _cosine(models, swap.old.text, swap.new.text),
-            }
-            tested.append((swap, Score("local.swap", features).weigh(weights)))
-    one.fixes = sorted(tested, key=lambda fix: -fix[1].p)
-
-
-def _against(one: Scored, models: EmbeddedModels) -> Features:
-    reading, statement = one.reading, one.reading.part.statement
-    alone, in_context = models.entail([(reading.premise, statement), (reading.dialogue, statement)])
-    return {
-        "conflicts": _odds(alone[2]),
-        "conflicts_in_context": _odds(in_context[2]),
-        "follows": float(alone[0]),
-        "rival": max((fix.p for _, fix in one.fixes), default=0.0),
-        "rival_follows": max((fix.features["follows"] for _, fix in one.fixes), default=_odds(0)),
-        "alike": _cosine(models, reading.premise, statement),
-        "alike_in_context": _cosine(models, reading.dialogue, statement),
-    }
-
-
-def _support(reading: Reading, models: EmbeddedModels) -> Features:
-    statement = reading.target.whole.statement
-    premise = reading.dialogue if reading.spoken else reading.premise
-    whole, part = models.entail([(premise, statement), (premise, reading.part.statement)])
-    return {
-        "follows": _odds(whole[0]),
-        "part_follows": _odds(part[0]),
-        "conflicts": _odds(max(whole[2], part[2])),
-        "alike": _cosine(models, reading.premise, statement),
-    }
-
-
-def _cosine(models: EmbeddedModels, one: str, other: str) -> float:
-    """Scaled so that its weight is of the same order as the others."""
-    first, second = models.embed([one, other])
-    return 2 * float(first @ second)
-
-
-def _odds(p: float) -> float:
-    """A probability as a signal from -1 to 1 that keeps apart the likely and the nearly certain."""
-    p = min(max(float(p), 0.0025), 0.9975)
-    return math.log(p / (1 - p)) / 6
+def _lacks_a_value(one: Scored) -> bool:
+    """Partial support is not support."""
+    return bool(one.support.features["value_nowhere"] or one.support.features["number_elsewhere"])

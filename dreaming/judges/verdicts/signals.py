@@ -28,7 +28,8 @@ _NOT_OURS = re.compile(
     r"(?i)\bgit (?:show|log|blame|stash)\b|\b(?:old|backups?|bak|archived?|legacy|examples?|samples?|fixtures?|vendor"
     r"|node_modules|site-packages|third.party|tmp|changelog|drafts?|templates?)\b"
 )
-_MOODS = ("question", "hypothetical", "plan", "hedge", "past", "passing", "reported", "elsewhere", "order")
+_ROUGH = re.compile(r"(?i)(?:\b(?:about|around|roughly|approximately)|~) ?\d|\d (?:to|and) \d|\d[–-]\d+ ")
+_MOODS = ("question", "hypothetical", "plan", "hedge", "past", "passing", "reported", "elsewhere", "order", "addition")
 
 
 def topic(reading: Reading) -> Features:
@@ -54,16 +55,20 @@ def topic(reading: Reading) -> Features:
 def against(reading: Reading, swap: Swap | None, later: Sequence[Reading]) -> Features:
     """Does it say otherwise, and does that stand?"""
     part = reading.part
-    wrong = [swap.old] if swap else [value for value in part.values if value.start >= part.subject_end]
+    stated = [value for value in part.values if value.start >= part.subject_end] or list(part.values)
+    wrong = [swap.old] if swap else stated
     frame = part.without(swap.old) if swap else part.words
-    stances = [stance(reading.said, value) for value in part.values if value.start >= part.subject_end]
+    stances = [stance(reading.said, value) for value in stated]
     features: Features = {
         "frame_said": cover(frame, bag(reading.said) | bag(reading.request)),
         "frame_window": cover(frame, reading.window),
         "value_denied": -1 in stances or bool(swap and swap.features["old_denied"]),
+        "old_affirmed": bool(swap and swap.features["old_repeated"]),
+        "claim_is_rough": bool(_ROUGH.search(part.text)),
         "values_repeated": bool(stances) and min(stances) > 0,
         "polarity_differs": _polarity_differs(reading),
-        "restored_later": any(_restored(reading, value, later) for value in wrong),
+        "restored_later": bool(swap and _restored(reading, swap.old, later))
+        or (bool(stated) and all(_restored(reading, value, later) for value in stated)),
         "taken_back": _taken_back(reading),
         "rival_taken_up": bool(swap and swap.features.get("new_in_sequel")),
         "rival_worked": bool(swap and swap.features["worked_instead"]),
@@ -91,6 +96,8 @@ def support(reading: Reading, everything: Sequence[Reading]) -> Features:
         "phrases_shared": _phrases_shared(whole.statement, passage),
         "values_here": sum(bool(find(passage, value)) for value in exact) / len(exact) if exact else 0.0,
         "value_elsewhere": any(not find(passage, value) for value in exact),
+        "number_elsewhere": any(v.kind in ("number", "version") and not find(passage, v) for v in exact)
+        and not any(find(passage, v) for v in exact if v.kind in ("number", "version")),
         "value_nowhere": any(not find(texts, value) for value in exact),
         "name_nowhere": any(not find(texts, value) for value in names),
         "value_denied": reading.spoken and any(stance(reading.said, value) < 0 for value in whole.values),
@@ -116,6 +123,7 @@ def _spoken(reading: Reading, wrong: Sequence[Value]) -> Features:
         "passing_nearby": any(
             "passing" in cues(text[:200]) for text in (reading.focus, last_user.text if last_user else "")
         ),
+        "quoted": reading.key.startswith(tuple('"“„«')) or reading.focus.count('"') % 2,
         "objection": objects,
         "change": "change" in whole,
         "negation": "negation" in reading.cues,
@@ -127,6 +135,7 @@ def _spoken(reading: Reading, wrong: Sequence[Value]) -> Features:
         "lead_has_value": tried,
         "answers_lead": max(lead, tried) * (objects or bool(whole & {"change", "negation"})),
         "after_failure": tried and any(turn.failed for turn in before[-2:]),
+        "lost_in_talk": len(reading.lead) > 400 and cover(part.words, bag(reading.said)) < 0.5,
         "long_turn": min(1.0, max(0, len(reading.turn.text) - 250) / 750),
     }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from os.path import commonprefix
 
 from dreaming.judges.verdicts.attempts import retry
@@ -15,9 +16,11 @@ from dreaming.language.overlap import bag, cover
 from dreaming.language.sentences import clauses
 from dreaming.language.values import Value, find, same, values
 
+_SHORT_CLAIM = 8
+"""Content words. In a longer assertion, no plain word is the one that it turns on."""
 _FAMILIES = {
     kind: family
-    for family in ("number version", "time", "date", "day", "path file url", "flag", "channel")
+    for family in ("number version", "time", "date", "day frequency", "path file url", "flag", "channel")
     for kind in family.split()
 }
 _DENIED_BEFORE = re.compile(
@@ -44,8 +47,11 @@ class Swap:
 
 def swaps(reading: Reading) -> Iterator[Swap]:
     """Every swap that the kinds of the two values allow."""
+    part = reading.part
+    if len(part.words) > _SHORT_CLAIM and cover(part.words, reading.window) < 0.4:
+        return
     rivals = _rivals(reading)
-    for old in reading.part.slots:
+    for old in (slot for slot in part.slots if slot.kind != "word" or len(part.words) <= _SHORT_CLAIM):
         mentioned = stance(reading.said, old)
         about_old = _old_features(reading, old, mentioned)
         worked = retry(reading, old)
@@ -145,7 +151,7 @@ def _new_features(reading: Reading, new: Value, others: list[Value]) -> Features
         "new_is_key": bool(re.match(r"""["']?\s*[=:(]""", said[new.end :])) and not reading.spoken,
         "new_alone": len(said) < len(new.text) + 12,
         "new_in_sequel": bool(find(reading.sequel, new)),
-        "new_in_lead": bool(find(reading.lead, new)) and not reading.choice,
+        "new_in_lead": bool(find(reading.lead, new)),
         "new_named": _spelling(reading, new) != new.text or new.kind == "name",
         "new_in_aside": bool(mood & {"question", "past", "hypothetical", "plan"}),
         "new_in_change": "change" in mood,
@@ -179,6 +185,7 @@ def _pair_features(reading: Reading, old: Value, new: Value) -> Features:
     return features
 
 
+@lru_cache(maxsize=1024)
 def _neighbours(text: str, value: Value) -> tuple[str, str]:
     left = [
         word for word in WORD.findall(text[max(0, value.start - 40) : value.start].lower()) if word not in DETERMINERS
@@ -187,6 +194,7 @@ def _neighbours(text: str, value: Value) -> tuple[str, str]:
     return "".join(left[-1:]), right[1].lower() if right else ""
 
 
+@lru_cache(maxsize=1024)
 def _shape(text: str) -> str:
     return re.sub(r"\d+", "0", re.sub("[A-Z]+", "A", re.sub("[a-z]+", "a", text)))
 

@@ -1,0 +1,76 @@
+"""From the scores of a claim's readings to one finding. The latest evidence that is sure enough decides."""
+
+from __future__ import annotations
+
+from dreaming.judges.base import Finding
+from dreaming.judges.verdicts.restating import narrowed, turned_round
+from dreaming.judges.verdicts.scoring import Scored
+from dreaming.language.cues import cues
+from dreaming.language.overlap import bag, shared
+from dreaming.language.sentences import clauses
+
+CONTRADICTED = 0.55
+SUPPORTED = 0.6
+RESERVED = 0.7
+"""The most confidence that a contradiction gets in the face of a reservation. A dream proposes at this."""
+_GOOD_FIX = 0.4
+_RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted addition claim_is_rough
+    from_the_web not_ours passing_error""".split()  # noqa: SIM905
+
+
+def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
+    """The finding, and for a contradiction the reading that it rests on."""
+    against = {id(one): _confidence(one) for one in scored}
+    backing = [at for at, one in enumerate(scored) if one.support.p >= max(SUPPORTED, against[id(one)])]
+    since = scored[backing[-1] + 1 :] if backing else scored
+    doubts = sorted((one for one in reversed(since) if against[id(one)] >= CONTRADICTED), key=lambda x: -against[id(x)])
+    if doubts:
+        deciding, correction = _correction(doubts)
+        agreeing = [one for one in doubts if one is not deciding and correction and _fix(one) == correction]
+        evidence = tuple(one.reading.evidence for one in (deciding, *agreeing[:1]))
+        return Finding("contradicted", against[id(doubts[0])], evidence, correction), deciding
+    for one in reversed(since):
+        if one.against.features["frame_window"] >= 0.5 and (correction := narrowed(one.reading)):
+            return Finding("contradicted", CONTRADICTED, (one.reading.evidence,), correction), None
+    if not backing:
+        return Finding("unverified"), None
+    best = [one for one in sorted(scored, key=lambda one: -one.support.p)[:3] if one.support.p >= SUPPORTED / 2]
+    return Finding("supported", best[0].support.p, tuple(one.reading.evidence for one in best)), None
+
+
+def _confidence(one: Scored) -> float:
+    """The fitted probability, held down by the rules of evidence, which no weight may outvote."""
+    reading, seen = one.reading, one.against.features
+    if one.against.p < CONTRADICTED:
+        return one.against.p
+    repeats = seen["values_repeated"] and seen["cover_said"] >= 0.7 and not seen.get("value_is_absent")
+    if (repeats or seen.get("follows", 0) > 0.9) and not (seen["polarity_differs"] or narrowed(reading)):
+        return 0.0
+    if (
+        seen.get("lost_in_talk")
+        and not seen["value_denied"]
+        and not (_fix(one) and one.fixes[0][0].features["same_kind"])
+    ):
+        return 0.0  # a long message touches on many things, and a reply to it seldom means this one
+    telling = one.fixes[0][0].new.text if _fix(one) else ""
+    clause = max(clauses(reading.said) or [""], key=lambda x: (telling in x, shared(reading.part.words, bag(x))))
+    asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported"}
+    if asides or seen["other_setting"] == 1 or any(map(seen.get, _RESERVATIONS)):
+        return min(one.against.p, RESERVED)
+    return one.against.p
+
+
+def _fix(one: Scored) -> str | None:
+    return next((swap.claim for swap, fix in one.fixes[:1] if fix.p >= _GOOD_FIX), None)
+
+
+def _correction(doubts: list[Scored]) -> tuple[Scored, str | None]:
+    """An exception if the user made one, else the best swap, with the user's words ahead of a tool's."""
+    for one in doubts:
+        if text := narrowed(one.reading):
+            return one, text
+    if mending := [one for one in doubts if _fix(one)]:
+        best = max(mending, key=lambda one: one.fixes[0][1].p + one.against.p + 0.2 * one.reading.spoken)
+        return best, _fix(best)
+    best = next((one for one in doubts if one.reading.spoken), doubts[0])
+    return best, turned_round(best.reading)
