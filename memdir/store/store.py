@@ -44,6 +44,8 @@ class Store:
         self._private = self.git.folder / "memctl"
         self._threads = threading.RLock()
         self._writing = False
+        if (self._private / "journal").exists():
+            self._recover()
 
     @cached_property
     def tombstones(self) -> Tombstones:
@@ -169,6 +171,12 @@ class Store:
                 time.sleep(0.1)
                 raise BranchMoved(str(error), "If no git is running, delete the lock file that is named.") from error
             raise
+
+    def _recover(self) -> None:
+        """Finish what a dead writer left, since the next run may find nothing to write. A live one is not awaited."""
+        with suppress(MemdirError, OSError), locked(self.private("locks") / "write", "the write lock"):
+            self.git.require_idle()
+            Journal(self.git, self._progress).recover()
 
     def _apply(self, changes: Sequence[Change]) -> list[str | None]:
         status, _ = self._snapshot(None)
