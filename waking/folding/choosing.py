@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import heapq
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from memdir.search.tokens import count_tokens
 from waking.folding.policy import Policy
-from waking.folding.signals import NAME, Line, Source, items
+from waking.folding.signals import NAME, Line, Source, is_whole_line, items
 
-NAMES_SHARE = 0.25
-"""Most of the room goes to whole lines. The rest lists names from the lines left out."""
-MOST_NAMES = 25
+NAMES_SHARE = 0.5
+"""The room goes first to whole lines. This share is for names from the lines left out."""
+MOST_NAMES = 60
+NAME_IN_LINE = 0.3
+"""A name counts for less in a line, since a list would hold it for fewer tokens."""
+LINE = 3
+"""A line that was lost has to be read again, where a name can often be guessed."""
+_LOG_LINES = 50
+"""Of so many lines that differ only in their numbers, a sample is enough."""
 _WORTHLESS = 2e-6
 _UNREAD = 0.002
 """What each token of the latest output is worth in any case, as the agent has yet to read it."""
@@ -48,6 +55,7 @@ class _Piece:
     line: int
     cost: int
     keys: tuple[str, ...]
+    names: tuple[str, ...]
     """What it tells. Each is worth something only the first time."""
 
 
@@ -60,7 +68,9 @@ class Chooser:
     def __init__(self, excerpts: Sequence[Excerpt], policy: Policy, task: str, recent: str, visible: str) -> None:
         self._excerpts = excerpts
         self._items = items([excerpt.source for excerpt in excerpts], task, recent)
-        self._worth = {key: policy.worth(key, item) for key, item in self._items.items()}
+        self._worth = {
+            key: policy.worth(key, item) * (LINE if item.is_line else 1) for key, item in self._items.items()
+        }
         self._visible = {*NAME.findall(visible), *map(str.strip, visible.split("\n"))}
         self._pieces = [piece for number, excerpt in enumerate(excerpts) for piece in self._offer(number, excerpt)]
         self._told: set[str] = set()
@@ -83,26 +93,32 @@ class Chooser:
         for line, text in ((_HEADING, excerpt.heading), (_THOUGHT, excerpt.thought)):
             if text:
                 self._worth[key := f"{number} {line}"] = story * (1 if line == _HEADING else 0.6)
-                pieces.append(_Piece(excerpt, line, count_tokens(text) + 2, (key, *set(NAME.findall(text)))))
+                pieces.append(
+                    _Piece(excerpt, line, count_tokens(text) + 2, (key,), tuple(dict.fromkeys(NAME.findall(text))))
+                )
         for name in excerpt.spare:
             self._worth.setdefault(name, story / 20)
         last = len(source.lines) - 1
-        for index, row in enumerate(source.lines):
-            keys = dict.fromkeys((*row.names, row.bare))
+        shapes = [re.sub(r"\d+", "0", row.bare) for row in source.lines]
+        repeats = Counter(shapes)
+        for index, (row, shape) in enumerate(zip(source.lines, shapes, strict=True)):
+            keys = dict.fromkeys([row.bare] * (is_whole_line(row.bare) and repeats[shape] < _LOG_LINES))
             outcome = row.kind == "error" or (last - index < 3 and not re.fullmatch(r"(?:</?\w+>\d*)*", row.bare))
             if outcome or (index < 2 and not excerpt.heading):
-                key = "outcome " + re.sub(r"\d+", "0", row.bare)
+                key = f"outcome {shape} {index == last}"
                 self._worth[key] = story * (1 if row.kind == "error" else 0.15 if excerpt.heading else 0.5)
                 keys[key] = None
             cost = count_tokens(row.text.strip()) + 2 if excerpt.heading else count_tokens(row.text) + 3
             if not source.age:
-                self._worth[key := "unread " + re.sub(r"\d+", "0", row.bare)] = _UNREAD * cost
+                self._worth[key := f"unread {shape}"] = _UNREAD * cost
                 keys[key] = None
-            pieces.append(_Piece(excerpt, index, cost, tuple(keys)))
+            pieces.append(_Piece(excerpt, index, cost, tuple(keys), row.names))
         return pieces
 
     def _gain(self, piece: _Piece) -> float:
-        return sum(self._worth.get(key, 0.0) for key in piece.keys if key not in self._told) / piece.cost
+        told, worth = self._told, self._worth
+        names = sum(worth.get(name, 0.0) for name in piece.names if name not in told)
+        return (sum(worth.get(key, 0.0) for key in piece.keys if key not in told) + NAME_IN_LINE * names) / piece.cost
 
     def _take_lines(self, room: int, most: int) -> int:
         heap = [(-self._gain(piece), -number) for number, piece in enumerate(self._pieces)]
@@ -117,7 +133,7 @@ class Chooser:
                 continue
             cost = self._opening(excerpt) + piece.cost * (piece.line != _HEADING)
             if spent + cost <= room and excerpt.spent + cost <= most:
-                spent += self._pay(excerpt, cost, piece.keys)
+                spent += self._pay(excerpt, cost, piece.keys + piece.names)
                 excerpt.reasoned |= piece.line == _THOUGHT
                 excerpt.chosen.update([piece.line] * (piece.line >= 0))
         return spent

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 
+from waking.working.rules import firmness
+
 _RULE = re.compile(
     r"""\b(?: never | always | must(?:n['’]t)? | shall | should(?:n['’]t)? | only | unless | without | avoid | do\ not
     | (?<!\bi\ )(?:don['’]?t|can['’]?t|cannot) | may\ not | not\ (?:allowed|permitted|to) | no\ (?:more|later|longer)
     | forbid\w* | prohibit\w* | off[\ -]limits | under\ no | at\ (?:most|least) | (?:make|be)\ sure | ensure | remember
     | from\ now\ on | going\ forward | whenever | every\ time | requires?d? | mandatory | approval | permission
     | (?:has|have|needs?)\ to | (?:i|we)\ (?:prefer|don['’]?t\ want) | constraints? | rules? | important | deadline
+    | you\ (?:can|may) | allowed | (?:fine|ok|okay|free)\ to | after\ all | (?:forget|ignore|scrap)\ (?:what|that|the|my)
     | nunca | siempre | sempre | jamais | toujours | niemals | nie | immer | nur | никогда | всегда | нельзя | только
     )\b
     | (?:^\W*|[,:;]\ |\b(?:please|and|but|also)\ )
@@ -38,7 +41,7 @@ def sentences(text: str) -> list[str]:
 
 
 def constraints(text: str) -> list[str]:
-    """The rules in a user's words, each exactly as it stands. A rule takes along the list that it introduces."""
+    """The sentences of a user's that set or lift a rule, exactly as they stand, with any list that one introduces."""
     found: list[str] = []
     for passage in _passages(text):
         listed = re.search(r":\s*\n\s*(?:[-*•]|\d+[.)]) ", passage)
@@ -64,7 +67,7 @@ def _is_prose(line: str) -> bool:
 
 def _is_rule(sentence: str) -> bool:
     asks = sentence.endswith(("?", "？")) and not _REQUEST.search(sentence)
-    return len(sentence) <= _LONGEST_RULE and not asks and bool(_RULE.search(sentence))
+    return len(sentence) <= _LONGEST_RULE and not asks and bool(_RULE.search(sentence) or firmness(sentence))
 
 
 def is_output(text: str, after_command: bool) -> bool:

@@ -106,7 +106,7 @@ class Filler:
 
     def _shelved(self, output: Output, age: int) -> Excerpt:
         self.shelf.put(text := output.original(self.shelf))
-        return Excerpt(Source(text, age, output.failed))
+        return Excerpt(Source(text, age, output.failed, output.action))
 
 
 def _mask(excerpt: Excerpt) -> str:

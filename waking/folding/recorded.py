@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from memdir.errors import BadInput, UsageError
 from memdir.text import read_text
 from memdir.transcripts.archive import read_turns
-from memdir.transcripts.readers.parts import mapping
+from memdir.transcripts.readers.parts import mapping, text_of
 from memdir.types import Turn
-from waking.folding.messages import Message, check_pairs, copied
+from waking.folding.folder import fold
+from waking.folding.history import History
+from waking.folding.messages import SYSTEM_ROLES, Message, check_pairs, copied, size
+from waking.folding.steps import Step
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,33 @@ class Recording:
     messages: list[Message]
     document: Message
     """What stood beside the messages in a request body, such as `system` and `tools`."""
+
+    @property
+    def body(self) -> object:
+        """As it is written to a file."""
+        return self.document | {"messages": self.messages} if self.document else self.messages
+
+    def folded(self, budget: int, store: str | Path, **options: Any) -> Recording:
+        """The same with its messages folded. A system prompt beside them counts towards the budget."""
+        messages = fold([*self._system, *self.messages], budget, store, **options)
+        return Recording(messages[len(self._system) :], self.document)
+
+    def tokens_by_role(self) -> dict[str, int]:
+        """A result counts as `tool` under whatever role it is sent, and an earlier fold's summary as `summary`."""
+        history = History.parse([*self._system, *self.messages])
+        tokens = Counter(dict.fromkeys(("system", "user", "assistant", "tool"), 0), summary=history.recap.tokens)
+        for step in (Step(history.head), *history.steps):
+            empty = step.with_outputs(dict.fromkeys(step.outputs, ""))
+            tokens["tool"] += step.tokens - empty.tokens
+            for number, message in enumerate(empty.messages):
+                role = "system" if message["role"] in SYSTEM_ROLES else message["role"]
+                only_results = any(at == number for at, _ in step.outputs) and not text_of(message.get("content"))
+                tokens["tool" if only_results else role] += size([message])
+        return {**tokens, "total": history.tokens}
+
+    @property
+    def _system(self) -> list[Message]:
+        return [{"role": "system", "content": self.document["system"]}] if self.document.get("system") else []
 
 
 def read(file: Path) -> Recording:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ _WIDTH = 200
 _EDGE_LINES = 1000
 _FRAGMENT = re.compile(rf".{{1,{_WIDTH}}}$|.{{20,{_WIDTH}}}(?:\}},|\],) ?|.{{1,{_WIDTH}}}[, ]|.{{1,{_WIDTH}}}")
 _GUTTER = re.compile(r"^\s*(?:[\w./-]+[:-])?\d+[:\t→|-]|^[+-](?=\s)")
+_FILE = re.compile(r"[\w-]{2,60}\.[a-z]{1,4}\b(?![(.])")
 _KINDS = {
     "import": r"^(?:from \S+ import |import |use |using |#include|require\b)",
     "definition": r"^(?:(?:export|pub|async|public|private|static) )*(?:def|class|func|fn|function|struct|type) ",
@@ -58,6 +58,7 @@ class Source:
     text: str
     age: int
     failed: bool = False
+    action: str = ""
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -99,6 +100,8 @@ def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
     outputs: Counter[str] = Counter()
     topics = {"task": set(terms(task)), "recent": set(terms(recent))}
     in_hand = {name for name in NAME.findall(recent) if _shape(name) != "word"}
+    files = set(_FILE.findall(recent))
+    wholes = [_source_signs(source, files) for source in sources]
     for number, source in enumerate(sources):
         for line, near in _nearness(source.lines, in_hand):
             for key in (*line.names, *([line.bare] if is_whole_line(line.bare) else ())):
@@ -109,20 +112,26 @@ def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
                 item.features.update(near, (f"in {line.kind}",))
     for key, item in found.items():
         source = sources[item.source]
-        age = bisect_left(_AGES, source.age)
         signs = item.features | {
             "any",
-            f"age {age}",
+            *(f"older than {limit}" for limit in _AGES if source.age > limit),
             f"mentions {min(mentions[key].bit_length(), 5)}",
             f"outputs {min(outputs[key], 4)}",
-            f"output size {len(source.lines).bit_length() // 2}",
-            f"last in {item.line.kind}, {'old' if age else 'new'}",
+            *wholes[item.source],
+            f"last in {item.line.kind}, {'old' if source.age else 'new'}",
         }
-        signs.update(["failed"] * source.failed, () if item.is_line else _name_signs(key, item.line.text))
+        signs.update(() if item.is_line else _name_signs(key, item.line.text))
         own = _terms(key)
         signs.update(f"{name} terms {3 * len(own & topic) // len(own)}" for name, topic in topics.items() if own)
         item.features = {f"{'line' if item.is_line else 'name'}: {sign}" for sign in signs}
     return found
+
+
+def _source_signs(source: Source, files: set[str]) -> list[str]:
+    commonest = Counter(line.kind for line in source.lines).most_common(1)
+    signs = [f"output size {len(source.lines).bit_length() // 2}", *(f"output of {kind}" for kind, _ in commonest)]
+    same_file = not files.isdisjoint(_FILE.findall(source.action[:300]))
+    return signs + ["failed"] * source.failed + ["file in hand"] * same_file
 
 
 def is_whole_line(bare: str) -> bool:

@@ -58,13 +58,13 @@ def excerpts(recap: Recap, steps: Sequence[Step], shown: int, shelf: Shelf) -> I
     """What competes for room in the summary: the entries of the last one, and `steps`. `shown` steps follow them."""
     for number, old in enumerate(recap.entries, 1):
         age = shown + len(steps) + len(recap.entries) - number
-        source = Source("\n".join(old.lines), age, old.action.endswith(_FAILED))
+        source = Source("\n".join(old.lines), age, old.action.endswith(_FAILED), old.action)
         yield Excerpt(source, old.action, old.thought, old.names)
     for number, step in enumerate(steps, 1):
         age, thought = shown + len(steps) - number, _gist(step.thought)
         for output in step.outputs.values():
             heading = f"Ran `{_brief(output.action, 110)}`" if output.action else "Got output"
-            source = Source(output.original(shelf), age, output.failed)
+            source = Source(output.original(shelf), age, output.failed, output.action)
             yield Excerpt(source, heading + _FAILED * output.failed, thought)
             thought = ""
         replies = "".join(f' The user replied: "{squeeze(text)}"' for text in step.said if _is_reply(text))
