@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from dreaming.judges.base import Lesson
 from dreaming.replay import Learner
@@ -14,17 +15,18 @@ from waking.working.state import State
 _A_LEAD = 0.5
 """Never enough to be written down alone: such a lesson waits until a second session shows it too."""
 _LONGEST_QUOTE = 200
+_KINDS: dict[str, Literal["preference", "decision", "fact", "fix"]] = {
+    "constraints": "preference",
+    "decisions": "decision",
+    "knowledge": "fact",
+    "attempts": "fix",
+}
 
 
 def follow_leads(dream: Dream, state: State, session: Session, turns: Sequence[Turn]) -> Iterator[Change]:
     """Put each entry whose words stand in the transcript through the checks that any lesson must pass."""
     lessons = []
-    for part, kind in (
-        ("constraints", "preference"),
-        ("decisions", "decision"),
-        ("knowledge", "fact"),
-        ("attempts", "fix"),
-    ):
+    for part, kind in _KINDS.items():
         for entry in getattr(state, part):
             if "expires" in entry or (part == "attempts" and "quote" not in entry):
                 continue  # passing, or a bare failure

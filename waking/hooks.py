@@ -27,7 +27,7 @@ def before_tool(root: str, event: Event) -> str | None:
         return None
     with Table(root) as table, State(root, _session(event)) as state:
         reminder = consider(root, state, Matcher(table, _project(event)), step)
-    return reminder and reminder.text
+    return reminder.text if reminder else None
 
 
 def on_tool_failure(root: str, event: Event) -> str | None:
@@ -35,12 +35,12 @@ def on_tool_failure(root: str, event: Event) -> str | None:
     if step is None or event.get("is_interrupt"):
         return None
     reminder = _reminders(root, event).consider(Step(FAILURE, step.text, _text(event, "error")), model=False)
-    return reminder and reminder.text
+    return reminder.text if reminder else None
 
 
 def on_prompt(root: str, event: Event) -> str | None:
     reminder = _reminders(root, event).check(prompt=_text(event, "prompt"))
-    return reminder and reminder.text
+    return reminder.text if reminder else None
 
 
 def after_compaction(root: str, event: Event) -> str | None:

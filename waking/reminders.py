@@ -16,6 +16,7 @@ from memdir.types import Turn
 from waking import anticipation, live, watching
 from waking.steps import COMMAND, EDIT, FAILURE, PROMPT, Step
 from waking.triggers.building import redactor, refresh
+from waking.triggers.lexicon import concepts
 from waking.triggers.matching import Matcher
 from waking.triggers.meaning import similarity
 from waking.triggers.table import Table
@@ -113,7 +114,7 @@ class Reminders:
                 if step:
                     watching.advance(state, self._redacted(step))
                 rules.observe(state, [turn], self._redact)
-        return reminder and f"<memctl>{reminder.text}</memctl>"
+        return f"<memctl>{reminder.text}</memctl>" if reminder else None
 
     def compacted(self) -> str | None:
         """Note that the agent's context was compacted or folded, and return its constraints and open work."""
@@ -125,6 +126,8 @@ class Reminders:
             unheard = [
                 turn for turn in turns if turn.line > state.replayed and (turn.role != "user" or not state.replayed)
             ]
+            if unheard:
+                state.changed = state.step + 1  # what came after each of these failures is not known
             rules.observe(state, unheard, self._redact)
             state.constraints = [e for e in state.constraints if e["id"] in kept or e["text"] not in released]
             state.replayed = turns[-1].line if turns else state.replayed
@@ -160,15 +163,17 @@ class Reminders:
                 if not advised:
                     return watching.consider(self._root, state, matcher, step, recent)
                 watching.advance(state, step)
-            return self._advise(matcher, step, turns or self._window(step, recent, line))
+            return self._advise(table, step, turns or self._window(step, recent, line))
 
-    def _advise(self, matcher: Matcher, step: Step, turns: Sequence[Turn]) -> Reminder | None:
+    def _advise(self, table: Table, step: Step, turns: Sequence[Turn]) -> Reminder | None:
         """The two phases. No lock is held while the model thinks."""
         from waking.working import advising
 
         model, state = self._model, self._state
         deadline = time.monotonic() + min(self._settings.timeout, math.inf if self._patient else _THINKING)
-        recalled = [match.trigger for match in matcher.candidates(step)[:_RECALLED]]
+        recalled = table.candidates(
+            concepts(f"{step.text[:2000]} {step.error[-1000:]} {state.cue}"), self._project, _RECALLED
+        )
         notes = advising.gate(state, f"{step.text} {step.error}", recalled)
         update = advising.within(deadline - time.monotonic(), lambda: advising.ask_update(model, state, turns, notes))
         if update is None:

@@ -81,6 +81,16 @@ def test_expiry_and_project_decide_who_hears_a_note(root, memory, fields, speaks
     assert bool(hooks.before_tool(root, shell("npm install"))) == speaks
 
 
+def test_a_note_joins_its_project_once_its_origin_is_captured(root, memory, tmp_path):
+    file = write_session(tmp_path, [("user", "Hello there.")], cwd="/srv/blog")
+    write_note(root, "packages.md", RULE, originSessionId=file.stem)
+    prepare(memory)
+    assert hooks.before_tool(root, shell("npm install"))
+    memory.capture(file)
+    prepare(memory)
+    assert hooks.before_tool(root, shell("npm install", "s2")) is None
+
+
 def test_a_contradicted_claim_is_withheld_until_it_is_cleared(root, memory):
     for verdict, speaks in (("contradicted", False), ("supported", True)):
         event = {"kind": "verdict", "key": claim_key(RULE), "verdict": verdict}

@@ -122,4 +122,4 @@ def test_a_failed_late_or_ungrounded_reply_means_silence(memory, reply):
     with scripted(NOTHING, reply) as server:
         update_user("remind", {"timeout": 1.0 if reply is STALL else 120.0})
         assert Reminders(Memory(memory.root), model=MODEL).check(command="psql -h staging -p 5432") is None
-        assert reply is STALL or len(server.prompts) == 2
+        assert reply is STALL or '<note id="n1">The staging' in server.prompts[1]

@@ -62,6 +62,8 @@ class _Builder:
         if facts is None and "withheld" not in self._facts:
             facts = {"withheld": sorted(in_doubt(self._memory))}
         self._learn(facts or {})
+        if facts:
+            self._place()
         compiled = dict(self._db.execute("SELECT path, stamp FROM notes"))
         present = {path: stamp(self._root, path) for path in layout.note_paths(self._memory.root) if path.isprintable()}
         changed = [path for path in compiled.keys() | present.keys() if compiled.get(path) != present.get(path)]
@@ -92,6 +94,15 @@ class _Builder:
         for key in set(before.get("withheld", ())) ^ set(self._facts["withheld"]):
             self._db.execute("UPDATE notes SET stamp = 'old' WHERE instr(keys, ?)", (key,))
 
+    def _place(self) -> None:
+        """Mark as changed each note without a project whose origin session has been captured since."""
+        waiting = {
+            origin for (origin,) in self._db.execute("SELECT origin FROM notes WHERE project = '' AND origin != ''")
+        }
+        known = {session.id for session in self._memory.transcripts.sessions() if session.project} if waiting else set()
+        for origin in waiting & known:
+            self._db.execute("UPDATE notes SET stamp = 'old' WHERE project = '' AND origin = ?", (origin,))
+
     def _keep(self, name: str, value: object) -> None:
         self._facts[name] = value
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
@@ -110,11 +121,12 @@ class _Builder:
         try:
             note = read_note(self._memory.root, path)
         except BadInput:  # a dream names it and the cause
-            db.execute("INSERT INTO notes VALUES (?, ?, '', NULL, '')", (path, stamped))
+            db.execute("INSERT INTO notes VALUES (?, ?, '', NULL, '', '')", (path, stamped))
             return
         about = (note_project(self._memory, note), note.expires and note.expires.timestamp())
         db.execute(
-            "INSERT INTO notes VALUES (?, ?, ?, ?, ?)", (path, stamped, *about, " ".join(c.key for c in note.claims))
+            "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)",
+            (path, stamped, *about, " ".join(c.key for c in note.claims), note.origin),
         )
         for trigger in compile_note(note.with_text(self._redact(note.text)), set(self._facts["withheld"])):
             row = (path, trigger.key, json.dumps(trigger.stored()))

@@ -11,10 +11,10 @@ import time
 from waking.triggers.lexicon import COMMON
 from waking.triggers.trigger import Trigger
 
-VERSION = 1
+VERSION = 2
 """Raise it whenever a change to the code changes what is compiled."""
 SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS notes(path TEXT PRIMARY KEY, stamp TEXT, project TEXT, expires REAL, keys TEXT);
+CREATE TABLE IF NOT EXISTS notes(path TEXT PRIMARY KEY, stamp TEXT, project TEXT, expires REAL, keys TEXT, origin TEXT);
 CREATE TABLE IF NOT EXISTS triggers(id INTEGER PRIMARY KEY, note TEXT, key TEXT, data TEXT);
 CREATE INDEX IF NOT EXISTS triggers_by_note ON triggers(note);
 CREATE TABLE IF NOT EXISTS postings(term TEXT, id INTEGER, weight REAL, PRIMARY KEY(term, id)) WITHOUT ROWID;

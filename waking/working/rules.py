@@ -19,28 +19,25 @@ if TYPE_CHECKING:
 
 _OPENS = r"(?:^|[,;:—(] ?|\b(?:and|but|please|just|also|so|then|to) )"
 _FIRM = re.compile(
-    rf"(?i){_OPENS}(?:never|always|do not|don'?t|avoid|under no circumstances|only (?:ever )?(?:use|touch|edit"
-    r"|change|run))"
-    r"\b(?! (?:worry|mind|know|think|understand|see|get|care|bother|remember))"
-    r"|\b(?:must|mustn't|may not|(?:should|shall|can) (?:not|never)|shouldn't|(?:is|are)(?: not|n't) allowed"
-    r"|off[- ]limits"
-    r"|from now on|going forward|at all times|without (?:asking|my|our|approval|permission)|(?:i|we) don'?t want"
-    r"|(?:ask|check with|confirm with|tell) (?:me |us )?(?:first|before)|(?:approval|permission|sign-?off) (?:first"
-    r"|before)"
+    rf"(?i){_OPENS}(?:never|always|do not|don'?t|avoid|only (?:ever )?(?:use|touch|edit|change|run))\b"
+    r"(?! (?:worry|mind|know|think|understand|see|get|care|bother|remember))"
+    r"|\b(?:must|mustn't|may not|(?:should|shall) (?:not|never)|shouldn't|(?:is|are)(?: not|n't) allowed|off[- ]limits"
+    r"|from now on|going forward|at all times|under no circumstances|without (?:asking|my|our|approval|permission)"
+    r"|(?:i|we) don'?t want|(?:ask|check with|confirm with|tell) (?:me |us )?(?:first|before)"
+    r"|(?:approval|permission|sign-?off) (?:first|before)"
     r"|niemals|auf keinen fall|darf nicht|nunca|no debes|jamais|никогда|нельзя)\b|不要|不得|禁止|必须|ないで|必ず"
 )
 _SOFT = re.compile(
-    rf"(?i){_OPENS}(?:make sure|ensure|be sure|remember|stick (?:to|with)|stay (?:on|in|within|under)|no (?:new|more"
-    r"|extra)"
-    r"|keep \w.* (?:as|under|below|unchanged|intact|stable|compatible|green|working)|leave \w.* (?:alone|as"
-    r"|untouched))\b"
+    rf"(?i){_OPENS}(?:make sure|ensure|be sure|remember|stick (?:to|with)|stay (?:on|in|within|under)"
+    r"|no (?:new|more|extra)|keep \w.* (?:as|under|below|unchanged|intact|stable|compatible|green|working)"
+    r"|leave \w.* (?:alone|as|untouched))\b"
     r"|\b(?:(?:has|have|needs?) to (?:stay|remain|keep)|at most|no (?:more|later|longer) than|constraints?:|rule:)"
 )
 _PERMITS = re.compile(
-    r"(?i)\b(?:you (?:can|may) now|now you (?:can|may)|you (?:can|may) .* (?:now|after all)|no longer (?:need|have"
-    r"|appl)\w*"
+    r"(?i)\b(?:you (?:can|may) now|now you (?:can|may)|you (?:can|may) .* (?:now|after all)"
     r"|(?:forget|ignore|drop|lift|scrap) (?:what i said|(?:that|the|my) .*(?:rule|constraint|restriction))"
-    r"|(?:fine|ok|okay|allowed|free) to .* (?:now|after all)|(?:don'?t|not) (?:need|have) to .* any ?more)"
+    r"|(?:fine|ok|okay|allowed|free) to .* (?:now|after all)"
+    r"|no longer (?:need|have|appl)\w*|(?:don'?t|not) (?:need|have) to .* any ?more)"
 )
 _ONCE = re.compile(r"(?i)\b(?:this (?:one )?(?:time|once)|just once|except)\b")
 _DECIDES = re.compile(

@@ -95,7 +95,13 @@ class State:
             os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
             # SQLite's lock is the one portable lock that a tool hook has imported already.
             self._lock = sqlite3.connect(self._beside(".lock"), timeout=_WAIT, isolation_level=None)
-            self._lock.executescript("PRAGMA journal_mode=OFF; BEGIN IMMEDIATE")
+            try:
+                self._lock.executescript("PRAGMA journal_mode=OFF; BEGIN IMMEDIATE")
+            except sqlite3.Error as error:
+                from memdir.errors import Busy
+
+                self._lock.close()
+                raise Busy(f"{self._beside('.lock')}: {error}", "Try again, or delete that file.") from error
             self.load()
         return self
 
