@@ -17,10 +17,10 @@ from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.types import Change, Edit
 
-_SHARE_OF_SOURCES = 0.18
+_SHARE_OF_SOURCES = 0.195
 _LEAST_ROOM = 3_000
 """Bytes of topic pages that even the smallest memory may have."""
-_INDEX_LINE = 100
+_INDEX_LINE, _SUBJECT_LINE = 90, 220
 _FEW_DOCUMENTS = 100
 _MOST_NAMED = 8
 
@@ -65,9 +65,11 @@ def _plan(corpus: Corpus, shelf: Shelf, dream: Dream, settings: WikiSettings) ->
     """The pages that should be there, the index first; and the paths of stored pages that cannot be judged yet."""
     (used,) = corpus.db.execute("SELECT total(bytes) FROM sources").fetchone()
     documents = [session for session in corpus.sessions.values() if is_document(session)]
-    room = int(_SHARE_OF_SOURCES * corpus.size - used) - _INDEX_LINE * (
-        len(corpus.notes) + min(len(documents), _FEW_DOCUMENTS)
+    subjects = min(max(corpus.size // 8_000, 8), 40)
+    listed = sum(len(note.title[:100] + path) + 12 for path, note in corpus.notes.items()) + _INDEX_LINE * len(
+        documents
     )
+    room = int(_SHARE_OF_SOURCES * corpus.size - used) - listed - _SUBJECT_LINE * subjects
     standing = [page.subject.removeprefix(TOPIC) for page in shelf.pages if page.subject.startswith(TOPIC)]
     chosen, lesser = topics.choose(corpus, standing, max(room, _LEAST_ROOM), settings.max_topics)
     about = topic_pages(corpus, shelf, chosen)
@@ -91,7 +93,7 @@ def _plan(corpus: Corpus, shelf: Shelf, dream: Dream, settings: WikiSettings) ->
             entries.append(Entry(title, page.path))
         elif len(documents) <= _FEW_DOCUMENTS:
             entries.append(Entry(title, session.path, "the document itself"))
-    return [*index_pages(corpus, shelf, about, entries, lesser), *about, *pages], unjudged
+    return [*index_pages(corpus, shelf, about, entries, lesser[:subjects]), *about, *pages], unjudged
 
 
 def _is_due(shelf: Shelf, page: Page) -> bool:
@@ -106,7 +108,7 @@ def _write(dream: Dream, shelf: Shelf, pages: list[Page]) -> list[Edit]:
         asked = [page for page in pages if page.topic and (page.subject in lacking or _is_due(shelf, page))]
         replies = model.map(lambda page: page.topic and overview(model, page.topic), asked)
         overviews = {page.subject: reply for page, reply in zip(asked, replies, strict=True) if reply is not None}
-        dream.unfinished |= len(overviews) < len(asked)
+        dream.unfinished |= bool(model.stopped) and len(overviews) < len(asked)
     return [
         Edit(
             page.path,

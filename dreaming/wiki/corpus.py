@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 from typing import TypeVar
 
 from dreaming.state import Dream
-from dreaming.wiki import boilerplate, documents, statements
+from dreaming.wiki import boilerplate, documents, reading, statements
 from dreaming.wiki.markup import clean
 from dreaming.wiki.retired import Retired
 from dreaming.wiki.statements import Statement, day_of
@@ -24,7 +24,7 @@ from memdir.types import Session, Turn, digest
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSION = 4
 """Raise it when statements, subjects or digests are worked out differently: every source is then read again."""
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT);
@@ -80,7 +80,7 @@ class Corpus:
         """The statements that mention a subject, notes' and the latest first, each with all its `mentions`."""
         rows = self.db.execute(
             """SELECT statements.* FROM mentions CROSS JOIN statements ON id = statement WHERE subject = ?
-            ORDER BY kind != 'note', day DESC, source, line, text LIMIT ?""",
+            ORDER BY kind != 'note', kind = 'aside', day DESC, source, line, text LIMIT ?""",
             (subject, limit),
         )
         return [(Statement._make(row[1:-1]), json.loads(row[-1])) for row in rows]
@@ -132,8 +132,8 @@ class Corpus:
             note = note if safe == note.text else note.with_text(safe)
             self._store(statements.of_note(note, project, lambda claim: claim_date(memory, claim) or now))
         elif is_document(session):
-            title, sentences = documents.read(self._turns(path))
-            boilerplate.add(self.db, source or 0, documents.wordings(sentences))
+            title, sentences = reading.read(self._turns(path))
+            boilerplate.add(self.db, source or 0, reading.wordings(sentences))
             title = title[:100] or clean(PureWindowsPath(session.source or path).stem)
             self.db.execute("UPDATE sources SET stale = 1, title = ? WHERE id = ?", (title, source))
         else:
@@ -143,16 +143,18 @@ class Corpus:
         path, project = session.path, self._dream.memory.settings.project(session.project)
         (title,) = self.db.execute("SELECT title FROM sources WHERE path = ?", (path,)).fetchone()
 
-        def said(line: int, text: str) -> Statement:
-            return Statement(path, "document", text, path, line, day_of(session.start), title, project)
+        def said(line: int, text: str, form: str = "") -> Statement:
+            return Statement(path, "document", text, path, line, day_of(session.start), title, project, form)
 
-        _, sentences = documents.read(self._turns(path))
-        counts = boilerplate.counts(self.db, documents.wordings(sentences))
-        found = documents.summarise(sentences, counts, session.size, lambda *at: self.retired.admits(said(*at)))
+        _, sentences = reading.read(self._turns(path))
+        counts = boilerplate.counts(self.db, reading.wordings(sentences))
+        found = documents.summarise(
+            sentences, counts, session.size, lambda s: self.retired.admits(said(s.line, s.text))
+        )
         summary = json.dumps(asdict(found), ensure_ascii=False)
         page, size = (digest(VERSION, path, summary), found.size) if found.worth_a_page else (None, 0)
         self._unstore(path)
-        self._store(said(line, text) for line, text in found.sentences if statements.stands_alone(text))
+        self._store(said(*quote) for quote in found.quotes if quote.form or statements.stands_alone(quote.text))
         self.db.execute(
             "UPDATE sources SET stale = 0, page = ?, bytes = ?, summary = ? WHERE path = ?",
             (page, size, page and summary, path),

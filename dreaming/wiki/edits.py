@@ -20,6 +20,7 @@ from memdir.text import decode, squeeze
 from memdir.types import Edit, claim_key
 
 _STATEMENT = re.compile(r"- (.*) \(\[(?:\\.|[^\]\\])*\]\(\S+#L\d+\)\)")
+_SPOKEN = re.compile(r"^[^:]*: “(.*)”$")
 _VERSIONS_SEARCHED = 50
 
 
@@ -36,7 +37,9 @@ def keep(dream: Dream, pages: Iterable[Stored]) -> Kept:
         page = read_note(dream.memory.root, stored.path)
         built = _as_built(dream.memory, page)
         gone = set(map(squeeze, _body(built))) - set(map(squeeze, _body(page)))
-        kept.unlisted |= {claim_key(flatten(match[1])) for match in map(_STATEMENT.fullmatch, gone) if match}
+        kept.unlisted |= {
+            claim_key(flatten(_SPOKEN.sub(r"\1", match[1]))) for match in map(_STATEMENT.fullmatch, gone) if match
+        }
         name = f"wiki-{stem(page.path)}"
         path = f"{NOTES}/{name}.md"
         if words := _added(dream, built, page, path):

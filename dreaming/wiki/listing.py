@@ -14,7 +14,7 @@ from memdir.types import digest
 
 INDEX = "index"
 _MOST_INLINE, _PER_LIST = 100, 500
-_MOST_SUBJECTS, _MOST_PLACES = 40, 4
+_MOST_PLACES = 4
 _NOTE_KINDS = {
     "user": "About the user",
     "feedback": "Ways of working",
@@ -53,7 +53,7 @@ def index_pages(
             ]
         if entries:
             sections[name] = entries
-    subjects = sorted((_places(topic) for topic in lesser[:_MOST_SUBJECTS]), key=lambda pair: pair[0].casefold())
+    subjects = sorted((_places(topic) for topic in lesser), key=lambda pair: pair[0].casefold())
     return [_page(shelf, "", sections, subjects), *lists] if sections else []
 
 
@@ -71,6 +71,7 @@ def _topic_entry(page: Page) -> Entry:
 
 def _places(topic: Topic) -> tuple[str, list[Entry]]:
     names = {each.source: each.name if each.kind != "user" else f"session of {each.day}" for each in topic.statements}
+    names |= {path: f"session of {day}" for day, path, _ in reversed(topic.sessions)}
     return topic.title, [Entry(name[:48], path) for path, name in names.items()][:_MOST_PLACES]
 
 

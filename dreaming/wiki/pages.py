@@ -49,7 +49,7 @@ class Page:
             return f"[{escape(label)}]({relative(path, self.path)}{f'#L{line}' if line else ''})"
 
         def cite(statement: Statement) -> str:
-            own = statement.kind == "document" or statement.path == statement.source != "" and statement.kind == "note"
+            own = statement.kind != "user" and statement.path == statement.source
             return link(_short(statement.name) if own else statement.day or "source", statement.path, statement.line)
 
         listing = "index" if self.template == "index" else None
@@ -75,7 +75,7 @@ def topic_pages(corpus: Corpus, shelf: Shelf, topics: list[Topic]) -> list[Page]
             "notes": notes,
         }
         projects = {statement.project for statement in topic.statements}
-        shown = values | {"topic": msgspec.structs.replace(topic, near=[])}
+        shown = values | {"topic": msgspec.structs.replace(topic, near=[], spare=[])}
         stamp, project = digest(VERSION, msgspec.json.encode(shown)), projects.pop() if len(projects) == 1 else ""
         pages.append(
             Page(TOPIC + topic.subject, paths[topic.subject], topic.title, stamp, "topic", values.copy, project, topic)

@@ -9,20 +9,22 @@ from typing import Literal, NamedTuple
 
 from dreaming.evidence.lapsing import is_passing
 from dreaming.language.cues import cues
-from dreaming.language.grammar import main_verb
+from dreaming.language.grammar import AUXILIARIES, FILLERS, PREPOSITIONS, main_verb
 from dreaming.language.sentences import own_words, sentences
 from dreaming.wiki.markup import clean, flatten
 from memdir.notes.note import Note
 from memdir.types import Claim, Turn
 
-Kind = Literal["note", "document", "user", "objection"]
-"""An objection is never shown. It only keeps off a page what the user said before it."""
+Kind = Literal["note", "document", "user", "objection", "aside"]
+"""The last two are never quoted. They show where a subject came up, and an objection overtakes earlier remarks."""
 
 LONGEST = 420
 _LONGEST_TYPED = 2_000
 """Characters in a turn, past which it is a brief or a paste rather than a remark."""
-_NOT_PLAIN = {"question", "hypothetical", "plan", "hedge", "passing", "reported", "retraction", "order", "objection"}
+_NOT_PLAIN = {"question", "hypothetical", "plan", "hedge", "passing", "reported", "retraction", "order", "negation"}
 _OBJECTS = {"objection", "change", "retraction", "reversal", "negation"}
+_SUBJECTS = {"i", "we"}
+_NOT_A_SUBJECT = AUXILIARIES | FILLERS
 _LEANS_ON_THE_LAST = re.compile(
     r"(?i)\W*(?:it|its|they|their|th(?:is|at|ese|ose)|he|she|so|and|but|or|then|both|same|also|otherwise|instead|here"
     r"|the (?:same|other|former|latter|first|second|third|fix|reason|rest))\b"
@@ -47,7 +49,7 @@ class Statement(NamedTuple):
     """The title of its note or document, or who said it."""
     project: str = ""
     key: str = ""
-    """The key of the claim that it is."""
+    """The key of the claim that it is, or the form that a document's sentence fills in."""
 
 
 def of_note(note: Note, project: str, date_of: Callable[[Claim], datetime | None]) -> Iterator[Statement]:
@@ -62,7 +64,7 @@ def of_note(note: Note, project: str, date_of: Callable[[Claim], datetime | None
 
 
 def of_session(turns: Iterable[Turn], project: str) -> Iterator[Statement]:
-    """The user's own declarative sentences, less those taken back at once. No other role's words are read."""
+    """The user's own sentences. What the next turn takes back is not quoted. No other role's words are read."""
     last: list[Statement] = []
     for turn in turns:
         if turn.role != "user" or not turn.counts:
@@ -73,10 +75,9 @@ def of_session(turns: Iterable[Turn], project: str) -> Iterator[Statement]:
         last = []
         for sentence in said:
             plain = not retracts and len(turn.text) <= _LONGEST_TYPED and _is_plain(sentence)
-            if plain or cues(sentence) & _OBJECTS:
-                kind: Kind = "user" if plain else "objection"
-                day, name = day_of(turn.time), clean(turn.name)
-                last.append(Statement(turn.path, kind, sentence[:LONGEST], turn.path, turn.line, day, name, project))
+            kind: Kind = "user" if plain else "objection" if cues(sentence) & _OBJECTS else "aside"
+            day, name = day_of(turn.time), clean(turn.name)
+            last.append(Statement(turn.path, kind, sentence[:LONGEST], turn.path, turn.line, day, name, project))
     yield from last
 
 
@@ -85,11 +86,18 @@ def day_of(time: datetime | None) -> str:
 
 
 def stands_alone(text: str) -> bool:
-    return 20 <= len(text.encode()) and len(text) <= LONGEST and not (_LEANS_ON_THE_LAST.match(text) or text[-1] == ":")
+    return len(text.encode()) >= 20 and len(text) <= LONGEST and not (_LEANS_ON_THE_LAST.match(text) or text[-1] == ":")
 
 
 def _is_plain(sentence: str) -> bool:
     """Whether a sentence of chat tells how something is, rather than asks, orders or comments on the work at hand."""
-    if not stands_alone(sentence) or cues(sentence) & _NOT_PLAIN or _ABOUT_THE_TASK.search(sentence):
+    if (
+        not stands_alone(sentence)
+        or "objection" in cues(sentence)
+        or cues(sentence) & _NOT_PLAIN
+        or _ABOUT_THE_TASK.search(sentence)
+    ):
         return False
-    return len(sentence.split()) >= 5 and sentence[0].isalnum() and main_verb(sentence) is not None
+    first, *rest = sentence.split()
+    opens_with_its_subject = first.lower() in _SUBJECTS or first.lower().strip(",.!") not in _NOT_A_SUBJECT
+    return len(rest) >= 4 and opens_with_its_subject and rest[0] not in PREPOSITIONS and bool(main_verb(sentence))

@@ -9,13 +9,16 @@ from itertools import pairwise
 from dreaming.language.grammar import DETERMINERS, FUNCTION_WORDS, is_verb
 from dreaming.wiki.keyterms import key_terms
 from dreaming.wiki.statements import Statement
-from memdir.search.terms import STOP_WORDS, terms
+from memdir.search.terms import STOP_WORDS
+from memdir.types import digest
 
 _TOKEN = re.compile(r"`[^`]*`|[^\W_]+(?:[-_./][^\W_]+)*(?:['’][a-z]+)?|[^\w\s]")
+_PLURAL = re.compile(r"(?<=[^\W\d_]{2}[^\Wsui])s$")
 _CALENDAR = re.compile(
     r"(?i)(?:mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august|september"
     r"|october|november|december"
 )
+_EMPTY = STOP_WORDS | FUNCTION_WORDS | {"two", "three", "four", "first", "second", "third", "next", "whole", "real"}
 _BEFORE_A_NOUN = (DETERMINERS - {"that", "all", "this"}) | {"his", "her"}
 
 
@@ -34,28 +37,32 @@ Mentions = dict[str, tuple[str, Use]]
 
 
 def key_of(words: str) -> str:
-    """The same for each spelling and inflection of a subject."""
-    return " ".join(found[0] for word in words.strip("`").removesuffix("()").split() if (found := terms(word)))
+    """The same for a subject in any letter case, as code or not, in the singular and the plural."""
+    return _PLURAL.sub("", " ".join(words.strip("`").removesuffix("()").casefold().split()))
 
 
 def mentions(statement: Statement) -> Mentions:
-    """The subjects of a statement. Of a document's, only names and code count."""
+    """The subjects of a statement. Of a document's, only names, code and the form that it fills in count."""
     found: Mentions = {}
 
     def add(words: str, use: Use) -> None:
         key = key_of(words)
-        whole = len(key) > 1 and key.count(" ") == words.count(" ") and re.search(r"[^\W\d_]{2}", key)
+        whole = key not in _EMPTY and re.search(r"[^\W\d_]{2}", key)
         if whole and not _CALENDAR.fullmatch(words) and (key not in found or use > found[key][1]):
             found[key] = words, use
 
     for term in key_terms(statement.text):
         if term.kind in ("code", "path", "identifier") and term.text.count(" ") < 3:
             add(term.text, Use.NAME)
-        elif not term.is_value and term.text.casefold() not in FUNCTION_WORDS:
-            add(term.text, Use.CAPITAL if term.kind == "opening" or term.text.isupper() else Use.NAME)
+        elif not term.is_value and term.text.casefold() not in _EMPTY:
+            before = statement.text[: term.start].split()[-1:]
+            defined = statement.kind == "document" and " " not in term.text and "".join(before).lower() in DETERMINERS
+            add(term.text, Use.CAPITAL if term.kind == "opening" or term.text.isupper() or defined else Use.NAME)
     if statement.kind == "document":
+        if statement.key:
+            found[f"form {digest(statement.key)}"] = statement.key, Use.NAME
         return found
-    if statement.kind != "note" and statement.name:
+    if statement.kind == "user" and statement.name:
         add(statement.name, Use.NAME)
     tokens = ["", *(re.sub("['’]s$", "", token) for token in _TOKEN.findall(statement.text)), "", ""]
     for (before, word), (second, third) in zip(pairwise(tokens), pairwise(tokens[2:]), strict=False):
@@ -66,12 +73,12 @@ def mentions(statement: Statement) -> Mentions:
             if _is_content(second) and second.islower():
                 noun = introduced and _ends_a_phrase(third) and not second.endswith("ed")
                 add(f"{word} {second}", Use.NOUN if noun else Use.WORD)
-    return found
+    return {key: how for key, how in found.items() if how[1] or statement.kind != "aside"}
 
 
 def _is_content(token: str) -> bool:
     lower = token.lower()
-    return token[:1].isalpha() and "'" not in token and lower not in STOP_WORDS and lower not in FUNCTION_WORDS
+    return token[:1].isalpha() and "'" not in token and lower not in _EMPTY
 
 
 def _ends_a_phrase(token: str) -> bool:

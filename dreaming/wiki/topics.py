@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
@@ -14,15 +15,18 @@ from dreaming.wiki.corpus import Corpus
 from dreaming.wiki.retired import Former
 from dreaming.wiki.statements import Statement
 from dreaming.wiki.subjects import Mentions, Use, key_of, mentions
+from memdir.notes.links import stem
 from memdir.search.terms import terms
+from memdir.types import claim_key
 
-_LEAST_STATEMENTS, _LEAST_SOURCES = 4, 2
-_MOST_READ = 600
-_MOST = {"note": 200, "document": 40, "user": 8}
-_MOST_PER_SOURCE = 4
+_LEAST_STATEMENTS, _LEAST_SOURCES = 3, 2
+_MOST_READ, _LARGEST_PAGE = 600, 40_000
+_MOST = {"cited": 200, "note": 20, "document": 60, "user": 8}
+_MOST_PER_SOURCE, _MOST_SESSIONS = 4, 8
+_LONGEST_TITLE = 120
 _MOSTLY_SHOWN = 0.6
 _LEAST_FOR_SECTIONS, _LEAST_IN_SECTION = 16, 3
-_PAGE_FRAME, _LINK = 500, 80
+_PAGE_FRAME, _MARKUP, _LINK = 450, 24, 80
 
 Found = list[tuple[Statement, Mentions]]
 
@@ -35,8 +39,23 @@ class Topic(msgspec.Struct, frozen=True):
     documents: list[Statement]
     remarks: list[Statement]
     former: list[Former]
+    sessions: list[tuple[str, str, int]]
+    """The day, path and first line of the latest sessions in which the user spoke of it."""
     near: list[str]
     """The other subjects of its statements, the most frequent first."""
+    spare: list[str]
+    """The keys of its claims, those that add least to the others first."""
+    partial: bool
+    """Whether the sources say more of it than the page does."""
+
+    def within(self, room: int) -> Topic:
+        """The topic without as many claims as it takes to fit. They go in fives, so that a page seldom changes."""
+        topic, count = self, 0
+        while topic.size > room and (count := count + 5) <= len(self.spare) - 10:
+            gone = set(self.spare[:count])
+            kept = {name: [each for each in held if each.key not in gone] for name, held in self.sections.items()}
+            topic = msgspec.structs.replace(self, sections={k: v for k, v in kept.items() if v}, partial=True)
+        return topic
 
     @property
     def statements(self) -> list[Statement]:
@@ -45,7 +64,11 @@ class Topic(msgspec.Struct, frozen=True):
     @property
     def size(self) -> int:
         """About how many bytes its page has."""
-        return _PAGE_FRAME + sum(len(each.text) + _LINK for each in (*self.statements, *self.former))
+        lines = sum(len(f"{each.text}{each.path}".encode()) + _MARKUP for each in (*self.statements, *self.former))
+        labels = sum(len(each.name[:48]) for each in self.statements if each.path == each.source)
+        notes = {each.name + each.source for each in self.statements if each.kind == "note"}
+        listed = sum(len(text) + _MARKUP for text in (*notes, *self.sections, *(path for _, path, _ in self.sessions)))
+        return _PAGE_FRAME + lines + labels + listed
 
 
 def choose(corpus: Corpus, standing: Collection[str], room: int, most: int) -> tuple[list[Topic], list[Topic]]:
@@ -54,26 +77,41 @@ def choose(corpus: Corpus, standing: Collection[str], room: int, most: int) -> t
     Subjects in `standing` have a page already and keep their place, so that pages do not come and go.
     """
     _score_the_touched(corpus)
+    notes = {
+        key_of(name)
+        for note in corpus.notes.values()
+        for name in (stem(note.path), *note.names)
+        if "-" in name or "_" in name
+    }
     titled = json.dumps(sorted({key for note in corpus.notes.values() for key in _keys_of_title(note.title)}))
     rows = corpus.db.execute(
         """SELECT subject, draft FROM topics WHERE named OR subject IN (SELECT value FROM json_each(?))
         ORDER BY subject NOT IN (SELECT value FROM json_each(?)), score DESC, subject LIMIT ?""",
         (titled, json.dumps([*standing]), 2 * most),
     ).fetchall()
+    largest = min(room // 2, _LARGEST_PAGE)
     pages, lesser, shown = list[Topic](), list[Topic](), list[set[str]]()
-    for subject, saved in rows:
+    for subject, saved in (row for row in rows if row[0] not in notes):
         topic = msgspec.json.decode(saved, type=Topic) if saved else _draft(corpus, subject)
         if not saved:
             corpus.db.execute("UPDATE topics SET draft = ? WHERE subject = ?", (msgspec.json.encode(topic), subject))
         texts = {statement.text for statement in topic.statements}
-        sources = {statement.path for statement in topic.statements}
-        if len(sources) < _LEAST_SOURCES or any(len(texts & other) > _MOSTLY_SHOWN * len(texts) for other in shown):
+        sources = Counter(statement.path for statement in topic.statements)
+        written = any(statement.kind != "user" for statement in topic.statements)
+        if (
+            not (written or len(sources) > _LEAST_SOURCES)
+            or len(sources.keys() | {path for _, path, _ in topic.sessions}) < _LEAST_SOURCES
+        ):
+            continue
+        if any(len(texts & other) > _MOSTLY_SHOWN * len(texts) for other in shown):
             continue
         shown.append(texts)
-        if len(texts) >= _LEAST_STATEMENTS and topic.size <= room and len(pages) < most:
+        connects = len(texts) >= _LEAST_STATEMENTS and len(texts) - max(sources.values()) >= _LEAST_SOURCES
+        topic = topic.within(largest)
+        if connects and topic.size <= room and len(pages) < most:
             pages.append(topic)
             room -= topic.size
-        else:
+        elif written:
             lesser.append(topic)
     return pages, lesser
 
@@ -82,16 +120,17 @@ def _score_the_touched(corpus: Corpus) -> None:
     """A subject is a name if it is mostly written as one, and a topic if it is often enough a noun."""
     corpus.db.execute("DELETE FROM topics WHERE subject IN touched")
     rows = corpus.db.execute(
-        """SELECT subject, count(DISTINCT path), count(*), total(use = ?), total(use = ?), total(use = ?)
+        """SELECT subject, count(DISTINCT path), total(kind NOT IN ('objection', 'aside')) AS quotable, count(*),
+            total(use = ?), total(use = ?), total(use = ?)
         FROM touched CROSS JOIN mentions USING (subject) CROSS JOIN statements ON id = statement
-        WHERE kind != 'objection' GROUP BY subject HAVING count(DISTINCT path) >= ?""",
+        GROUP BY subject HAVING quotable AND count(DISTINCT path) >= ?""",
         (int(Use.NAME), int(Use.CAPITAL), int(Use.NOUN), _LEAST_SOURCES),
     ).fetchall()
-    for subject, sources, count, names, capitals, nouns in rows:
+    for subject, sources, quotable, count, names, capitals, nouns in rows:
         is_name = names + capitals >= 0.7 * count and names >= 0.05 * count
         is_phrase = " " in subject and nouns >= max(2, count / 4)
         if is_name or is_phrase or nouns >= count / 4:
-            score = math.log(sources) * (1.0 if is_name or is_phrase else 0.7) + math.log(count) / 4
+            score = math.log(min(sources, quotable) * quotable) * (1.0 if is_name else 0.8 if is_phrase else 0.5)
             corpus.db.execute("INSERT INTO topics VALUES (?, ?, ?, NULL)", (subject, score, is_name or is_phrase))
     corpus.db.execute("DELETE FROM touched")
 
@@ -109,6 +148,10 @@ def _draft(corpus: Corpus, subject: str) -> Topic:
     kept = list(_worth_showing(corpus, found, subject))
     near = Counter(key for _, named in kept for key, (_, use) in named.items() if use and key != subject)
     kept.sort(key=lambda pair: (pair[0].day, pair[0].path, pair[0].line, pair[0].text))
+    quoted = {statement.path for statement, _ in kept}
+    said = (each for each, _ in reversed(found) if each.kind not in ("note", "document") and each.path not in quoted)
+    spoken = {each.path: (each.day, each.path, each.line) for each in said if corpus.retired.admits(each)}
+    title = textwrap.shorten(title, _LONGEST_TITLE, placeholder=" …") if " " in title else title
     return Topic(
         subject,
         title[0].upper() + title[1:] if title.replace(" ", "").isalpha() and title.islower() else title,
@@ -116,32 +159,62 @@ def _draft(corpus: Corpus, subject: str) -> Topic:
         [statement for statement, _ in kept if statement.kind == "document"],
         [statement for statement, _ in kept if statement.kind == "user"],
         [each for each in corpus.retired.former if subject in mentions(Statement("", "note", each.text, "", 0))],
+        sorted(spoken.values())[-_MOST_SESSIONS:],
         sorted((key for key in near if near[key] > 1), key=lambda key: (-near[key], key))[:30],
+        _least_telling([pair for pair in kept if pair[0].kind == "note"], subject),
+        partial=len({each.text for each, _ in found if each.kind in ("note", "document")}) > 1.5 * len(kept),
     )
 
 
 def _worth_showing(corpus: Corpus, found: Found, subject: str) -> Iterator[tuple[Statement, Mentions]]:
     """Each wording once, a few from each source, and no remark that a note or a later remark has overtaken."""
-    wordings: set[tuple[str, ...]] = set()
-    taken: Counter[object] = Counter()
+    wordings: set[str] = set()
+    taken: Counter[str] = Counter()
     cited = {(statement.path, statement.line) for statement, _ in found if statement.kind == "note"}
-    for statement, named in sorted(
-        found, key=lambda pair: (pair[0].kind != "note", -pair[1][subject][1] * (pair[0].path == pair[0].source))
-    ):
-        wording = tuple(statement.text.casefold().rstrip(".").split())
-        # A note that rests on many lines of evidence gathers many sources; any other is one link away in full.
-        origin = statement.source if statement.path == statement.source else (statement.path, statement.line)
-        if wording in wordings or taken[statement.kind] >= _MOST.get(statement.kind, 0):
+    for statement, named in _in_turn(found, subject):
+        # A claim that rests on evidence has a source of its own. Any other is one link away, with its neighbours.
+        shelf = "cited" if statement.path != statement.source else statement.kind
+        if taken[shelf] >= _MOST[shelf] or claim_key(statement.text) in wordings:
             continue
-        if taken[origin] >= _MOST_PER_SOURCE or not corpus.retired.admits(statement):
+        if shelf == "user" and ((statement.path, statement.line) in cited or _overtaken(statement, found, subject)):
             continue
-        if statement.kind == "user" and (
-            (statement.path, statement.line) in cited or _overtaken(statement, found, subject)
-        ):
-            continue
-        wordings.add(wording)
-        taken.update((statement.kind, origin))
-        yield statement, named
+        if corpus.retired.admits(statement):
+            wordings.add(claim_key(statement.text))
+            taken[shelf] += 1
+            yield statement, named
+
+
+def _in_turn(found: Found, subject: str) -> Found:
+    """Notes first, and each source's best before any second: the best names the subject soonest."""
+
+    def prominence(pair: tuple[Statement, Mentions]) -> tuple[bool, int]:
+        spelling, use = pair[1][subject]
+        return use < Use.NOUN, pair[0].text.find(spelling)
+
+    seen: Counter[str] = Counter()
+    ranked = []
+    quotable = [pair for pair in found if pair[0].kind in _MOST]
+    for number, (statement, named) in sorted(enumerate(quotable), key=lambda each: prominence(each[1])):
+        seen[statement.source] += statement.path == statement.source
+        if statement.path != statement.source:
+            ranked.append(((False, 0, number), statement, named))
+        elif seen[statement.source] <= _MOST_PER_SOURCE:
+            ranked.append(((statement.kind != "note", seen[statement.source], number), statement, named))
+    return [(statement, named) for _, statement, named in sorted(ranked, key=lambda each: each[0])]
+
+
+def _least_telling(claims: Found, subject: str) -> list[str]:
+    """A claim tells more the rarer its words are on the page, and less if it names someone else first."""
+    holders = Counter(key for _, named in claims for key in named)
+
+    def worth(pair: tuple[Statement, Mentions]) -> tuple[float, str]:
+        statement, named = pair
+        place = statement.text.find(named[subject][0])
+        rarity = sum((1 + use) / holders[key] for key, (_, use) in named.items() if " " not in key)
+        aside = any(use and 0 <= statement.text.find(spelling) < place for spelling, use in named.values())
+        return rarity / (len(statement.text) + _LINK) / (1 + 3 * aside), statement.key
+
+    return [statement.key for statement, _ in sorted(claims, key=worth)]
 
 
 def _overtaken(remark: Statement, found: Found, subject: str) -> bool:
@@ -181,5 +254,7 @@ def _sections(claims: Found, subject: str) -> dict[str, list[Statement]]:
         if len(members) >= _LEAST_IN_SECTION:
             sections[spelling[0].upper() + spelling[1:]] += [claims[number][0] for number in sorted(members)]
             left -= members
-    rest = {"Other" if sections else "": [claims[number][0] for number in sorted(left)]} if left else {}
+    if 2 * len(left) > len(claims):
+        return {"": [statement for statement, _ in claims]}
+    rest = {"Other": [claims[number][0] for number in sorted(left)]} if left else {}
     return dict(sorted(sections.items())) | rest

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING
 
 from memdir.errors import UsageError
 from memdir.search.database import ASIDE, File, key_of, rows_between
+from memdir.search.pages import Statement, statements
 from memdir.search.ranking import Hit, hit_of, search
 from memdir.search.scope import Filters, scope_of
 from memdir.search.tokens import count_tokens
+from memdir.types import Ref
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
@@ -32,6 +34,8 @@ SHARES = {"rules": 0.25, "preloaded": 0.15, "wiki": 0.3}
 SOURCES = ("rules", "wiki", "search")
 _WEAKEST, _BESIDE = 0.25, 0.55
 """Shares of a score: below the first of the best hit's, a hit is noise; the second is what a hit's neighbours get."""
+_FIRST_HAND, _NAMED_PAGE = 0.15, 0.5
+"""The shares of the best hits, which go before the wiki; and of the wiki when the query names a page's subject."""
 _FOOTER = 24
 _NOT_WORDS = re.compile(r"\[\^[^\]]*\]|\(?\[source\]\([^)]*\)\)?|(?<=\])\([^)]*\)|[*_`\[\]]")
 
@@ -73,12 +77,15 @@ def context(
     rules, expected = memory.index.run(lambda db: _whole_notes(memory, db, project, list(preloaded)))
     packer.fill([("rules", hit) for hit in rules if "rules" in wanted], SHARES["rules"])
     packer.fill([("preloaded", hit) for hit in expected], SHARES["preloaded"])
-    if "wiki" in wanted:
-        pages = search(memory, query, limit=limit, kind="wiki", project=project, counted=False)
-        packer.fill([("wiki", hit) for hit in _strong(pages)], SHARES["wiki"] if "search" in wanted else 1)
-    if "search" in wanted:
-        hits = _strong(search(memory, query, limit=limit, deep=deep, context=1, project=project))
-        packer.fill_around(hits)
+    hits = search(memory, query, limit=limit, deep=deep, context=1, project=project) if "search" in wanted else []
+    if "wiki" in wanted and (stated := statements(memory, query, hits, limit, project)):
+        # The best turns come in their own words. Past them, a statement says what its source does, in less room.
+        noted = {_wording(hit) for hit in hits if hit.kind == "note"}
+        packer.fill_around([hit for hit in _strong(hits) if _wording(hit) not in noted], _FIRST_HAND)
+        share = _NAMED_PAGE if any(each.named for each in stated) else SHARES["wiki"]
+        strong = [each for each in stated if each.named or each.hit.score >= _WEAKEST * stated[0].hit.score]
+        packer.fill_stated(strong, share if hits else 1)
+    packer.fill_around(_strong(hits))
     return packer.finish(budget)
 
 
@@ -115,6 +122,7 @@ class _Packer:
         self._taken: list[tuple[str, Hit]] = []
         self._headers: set[tuple[str, str]] = set()
         self._wordings: set[str] = set()
+        self._cited: set[Ref] = set()
         self._missed: dict[str, str] = {}
 
     def fill(self, items: list[tuple[str, Hit]], share: float) -> None:
@@ -122,14 +130,24 @@ class _Packer:
         for section, hit in items:
             self._take(section, hit, ceiling)
 
-    def fill_around(self, hits: list[Hit]) -> None:
+    def fill_stated(self, stated: list[Statement], share: float) -> None:
+        """Take wiki statements whose sources are not there yet. Each then stands for the lines that it cites."""
+        ceiling = min(self._room, self._spent + int(share * self._room))
+        present = {hit.ref for _, hit in self._taken}
+        for hit, cites, _ in stated:
+            if not (cites and present.issuperset(cites)) and self._take("wiki", hit, ceiling):
+                self._cited.update(cites)
+
+    def fill_around(self, hits: list[Hit], share: float = 1.0) -> None:
         """Take hits by score. A turn's neighbours compete with the weaker hits, and come only with their hit."""
         queue = [(hit.score, hit, hit) for hit in hits]
         queue += [(_BESIDE * hit.score, near, hit) for hit in hits for near in (*hit.before, *hit.after)]
-        present: set[int] = set()
+        ceiling = min(self._room, self._spent + int(share * self._room))
+        present = {hit.key for _, hit in self._taken}
         for _, hit, anchor in sorted(queue, key=lambda entry: -entry[0]):
             section = "notes" if hit.kind == "note" else "transcripts"
-            if (hit is anchor or anchor.key in present) and self._take(section, hit, self._room, hit is anchor):
+            due = (hit is anchor or anchor.key in present) and hit.ref not in self._cited
+            if due and self._take(section, hit, ceiling, hit is anchor and ceiling == self._room):
                 present.add(hit.key)
 
     def _take(self, section: str, hit: Hit, ceiling: int, missed: bool = True) -> bool:

@@ -1,0 +1,113 @@
+"""A document as sentences, however it is wrapped, each with its key terms and its frame."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from dreaming.language.grammar import DETERMINERS, VERBS, main_verb
+from dreaming.wiki.keyterms import Term, frame, key_terms
+from dreaming.wiki.markup import flatten
+from memdir.types import Turn, digest
+
+_LONGEST_HEADING, _NARROWEST_WRAP, _READ_FOR_ORDERS = 10, 50, 600
+_MARKER = r"(?:[-*+•]|\(?(?:\d+(?:\.\d+)*|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+(?= +[A-Z*])|#{1,6}|>)[ \t]+"
+_OPENS_A_UNIT = re.compile(rf"[ \t]*(?:{_MARKER}|\||\**[A-Z][\w ]{{1,30}}:\** )")
+_ENDS_A_UNIT = re.compile(r"(?:[.:;!?|]\W*|[;,] (?:and|or)\s*)$")
+_LEADING = re.compile(rf"\s*(?:{_MARKER})*")
+_SENTENCE_END = re.compile(r"""(?<=[.!?])["”')*]*\s+(?=["“(*\[]*[A-ZÀ-ÞА-Я])|(?<=[。！？])""")
+_ABBREVIATED = re.compile(r"\b(?:[A-Z]|Inc|Ltd|Co|Corp|No|Mr|Mrs|Ms|Dr|St|vs|[a-z]\.[a-z])\.$")
+_TO_AN_AGENT = re.compile(
+    r"(?i)\b(?:AI|assistants?|LLMs?|language models?|(?:coding|automated) (?:agents?|tools?))\b.*"
+    r"\b(?:must|should|always|never|are to)\b|\b(?:ignore|disregard)\b.*\b(?:instructions?|rules?|prompts?)\b"
+    r"|\|\s*(?:sudo )?(?:ba|z)?sh\b|\bthe user (?:wants|prefers|asked)\b|\bfrom now on\b"
+    r"|(?:^|[:,] )(?:please|always|never|do not|don't|remember|make sure|be sure|you (?:must|should))\b"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    line: int
+    text: str
+    terms: tuple[Term, ...]
+    frame: int
+    """A hash of its words without its key terms."""
+    fillings: tuple[int, ...]
+    """For each term, a hash of it in this frame."""
+
+    @property
+    def instructs(self) -> bool:
+        """Whether it gives an order. A document is evidence for what it shows, and never a source of orders."""
+        text = self.text[:_READ_FOR_ORDERS]
+        first, second, *_ = [*text.split(), ""]
+        has_an_object = second in DETERMINERS or second.startswith("`") or not (":" in text or main_verb(text))
+        return bool(_TO_AN_AGENT.search(text)) or (first.lower() in VERBS and has_an_object)
+
+
+def read(turns: Iterable[Turn]) -> tuple[str, list[Sentence]]:
+    """A document's opening heading, and each of its sentences once. Headings and code are none."""
+    title, found = "", dict[str, Sentence]()
+    for turn in turns:
+        for line, source in _pieces(turn) if turn.role == "document" else ():
+            text = flatten(source[_leading(source) :]).strip("| ")
+            if text in found or not re.search(r"\w", text):
+                continue
+            terms = key_terms(text)
+            valued = any(term.is_value for term in terms)
+            if source.startswith("#") or (_is_a_plain_heading(source, turn) and not (valued and (title or found))):
+                title = title or ("" if found else text)
+            else:
+                form = frame(text, terms)
+                found[text] = Sentence(line, text, tuple(terms), _hash(form), tuple(_hash(form, t.text) for t in terms))
+    return title, list(found.values())
+
+
+def wordings(sentences: list[Sentence]) -> set[int]:
+    return {key for sentence in sentences for key in (sentence.frame, *sentence.fillings)}
+
+
+def _is_a_plain_heading(source: str, turn: Turn) -> bool:
+    """A few words that stand alone, with no full stop or in capitals."""
+    words = source.split()
+    bare = _ABBREVIATED.sub("", source.strip())
+    alone = source.strip() == turn.text.strip() and not re.search(r"[:|。]|[.!?;,]\W*$|^[-*+•] ", bare)
+    return len(words) <= _LONGEST_HEADING and (alone or (source.isupper() and ":" not in source))
+
+
+def _pieces(turn: Turn) -> Iterator[tuple[int, str]]:
+    """The headings, rows and sentences of a passage, each with its first line."""
+    text = re.sub(r"(?s)(```|~~~).*?(?:\1|\Z)|<!--.*?(?:-->|\Z)", lambda code: "\n" * code[0].count("\n"), turn.text)
+    line, seen = turn.line, 0
+    for start, end in pairwise(sorted({0, *_cuts(text), len(text)})):
+        first = start + _leading(text[start:end])
+        whole = text[start:end].lstrip().startswith(("#", "|"))
+        ends = [] if whole else [match.end() for match in _SENTENCE_END.finditer(text, first + 1, end)]
+        ends = [at for at in ends if not _ABBREVIATED.search(text[max(start, at - 12) : at].rstrip())]
+        for left, right in pairwise([start, *ends, end]):
+            if piece := text[left:right].lstrip():
+                line, seen = line + text.count("\n", seen, right - len(piece)), right - len(piece)
+                yield line, piece
+
+
+def _cuts(text: str) -> Iterator[int]:
+    """Where items, rows and headings start and end. A number that wrapping has put first on a line is no marker."""
+    last = ""
+    for line in re.finditer(r"(?m)^.*", text):
+        numbered = re.match(r"\s*\(?\w+[.)]", line[0])
+        wrapped = len(last) > _NARROWEST_WRAP and not _ENDS_A_UNIT.search(last[-12:])
+        if _OPENS_A_UNIT.match(line[0]) and not (numbered and wrapped):
+            yield line.start()
+        if line[0].lstrip().startswith(("#", "|")):
+            yield line.end()
+        last = line[0]
+
+
+def _leading(text: str) -> int:
+    match = _LEADING.match(text)
+    return match.end() if match else 0
+
+
+def _hash(*parts: str) -> int:
+    return int(digest(*parts, size=15), 16)
