@@ -1,4 +1,4 @@
-"""How often each small judge would merge, or raise as a conflict, the pairs of PAWS and SICK. Nothing is fitted on them.
+"""How often each small judge would merge, or raise as a conflict, the pairs of PAWS and SICK.
 
 python benchmarks/pairs.py DATA [--size 400] [--cache DIR]
 

@@ -12,6 +12,7 @@ from dreaming.judges.base import Lesson
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, shared, words
 from dreaming.language.sentences import own_words, plain, sentences
+from dreaming.language.values import find, values
 from dreaming.learning.placement import serves
 from dreaming.merging.fidelity import clashes, missing
 from dreaming.merging.neighbours import Neighbours
@@ -78,7 +79,7 @@ def known(dream: Dream, lesson: Lesson, claims: list[Claim]) -> Known | None:
 
 
 def overturned(dream: Dream, lesson: Lesson, project: str) -> bool:
-    """Whether anything said or shown since goes against the lesson. Leaving one out costs little, so doubt is enough."""
+    """Whether anything said or shown since goes against the lesson. Omitting one costs little, so doubt is enough."""
     last, wanted = lesson.evidence[-1], words(plain(lesson.text))
     scope = project if project not in ("", "*") else None
     for passage in dream.memory.index.find(plain(lesson.text), roles=("user",), project=scope, since=last.time):
@@ -86,12 +87,19 @@ def overturned(dream: Dream, lesson: Lesson, project: str) -> bool:
         for sentence in sentences(own_words(passage.text)) if later else ():
             mood, common = cues(sentence), shared(wanted, bag(sentence))
             withdraws = mood & {"retraction", "reversal"} or {"change", "negation"} <= mood
-            if withdraws and not mood & {"question", "hypothetical", "passing"} and common >= max(1, len(wanted) / 4):
+            withdraws = withdraws or ("change" in mood and _replaces(sentence, lesson.text))
+            if withdraws and not mood & {"hypothetical", "passing"} and common >= max(1, len(wanted) / 4):
                 return True
     if lesson.kind == "fix":
         return False  # later failures count against it in the playbook
     ruling = Examiner(dream.memory, dream.judge).examine([Inquiry(_as_claim(lesson), last.time, project)])[0]
     return ruling is not None and ruling.standing.verdict == "contradicted"
+
+
+def _replaces(sentence: str, text: str) -> bool:
+    """Whether a sentence names a value of `text` beside another of its kind, as in `moved from X to Y`."""
+    named = {value.kind for value in values(text) if value.exact and find(sentence, value)}
+    return any(value.kind in named for value in missing(sentence, text))
 
 
 def _as_claim(lesson: Lesson) -> Claim:

@@ -8,7 +8,7 @@ from memdir.errors import BadInput
 
 KINDS = ("preference", "correction", "decision", "fact", "approach", "fix")
 DOUBTFUL = 0.35
-"""A lesson with less confidence is dropped. From here up to the policy's `confidence`, it waits for a second session."""
+"""A lesson with less confidence is dropped. Below the policy's `confidence`, it waits for a second session."""
 
 
 @dataclass(frozen=True)

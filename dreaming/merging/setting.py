@@ -16,7 +16,8 @@ from memdir.types import Claim
 
 _LEANS = re.compile(
     r"(?i)^\W*(?:so|but|and|or|then|thus|hence|therefore|however|instead|otherwise|also|because|yet|still|which|both"
-    r"|see|related|by \w+ing|neither|either|such|same|here|why|how to apply|for example|e\.g|first|second|third|finally|next"
+    r"|see|related|by \w+ing|neither|either"
+    r"|such|same|here|why|how to apply|for example|e\.g|first|second|third|finally|next"
     r"|the (?:same|other|reason|result|former|latter|exception))\b"
     r"|^(?:\S+\s+){0,4}?(?:it|they|them|he|she)\b|^(?:\S+\s+)?(?:this|these|those|its|their|his|her)\b"
     r"|^(?:that|there(?! is| are))\b|^[这它其そこ]"

@@ -1,8 +1,8 @@
 import pytest
-from helpers import write_session
 
 from dreaming.judges.lessons import find_lessons
 from dreaming.learning.policy import LearnPolicy
+from helpers import write_session
 from memdir.models.embedded import EmbeddedModels
 from memdir.transcripts.archive import read_turns
 

@@ -1,11 +1,11 @@
 import shutil
 
 import pytest
-from helpers import DATA, needs_data, write_note, write_session
 
 import dreaming
 from dreaming.judges.pairs import compare_pairs
 from dreaming.merging.fidelity import fault
+from helpers import DATA, needs_data, write_note, write_session
 from memdir import Memory
 from memdir.models.embedded import EmbeddedModels
 from memdir.types import Claim
@@ -64,9 +64,7 @@ def test_only_new_claims_are_compared(memory):
         {"staging": "- Backups run every night.", "production": "- Backups run every night."},
         {"billing_service": "- Logs are kept for 30 days.", "search_service": "- Logs are kept for 30 days."},
         {"kiln": "- Owner: Dana Whitlock", "lathe": "- Owner: Dana Whitlock"},
-        {
-            "both": "## Oslo\n- Parking is free.\n- Doors open at 08:00.\n## Bergen\n- Parking is free.\n- Doors open at 09:00."
-        },
+        {"both": "## Oslo\n- Staff park free.\n- Doors open at 8.\n## Bergen\n- Staff park free.\n- Doors open at 9."},
         {"release": "1. Stop the queue workers.\n2. Migrate.", "restore": "1. Stop the queue workers.\n2. Copy."},
         {"one": f"{FACT} This is why testers see them first.", "two": f"{FACT} So nobody else is affected."},
         {name: f"- {FACT}\n- The {name} is ours." for name in ("oak", "elm", "ash", "fir", "yew")},
@@ -111,6 +109,7 @@ def test_two_reasoned_notes_on_one_rule_are_proposed_as_one(memory):
         ("Leads flow from the site to the CRM.", "Leads flow from the CRM to the site.", "distinct"),
         ("The cache is flushed before a deploy.", "The cache is flushed after a deploy.", "distinct"),
         ("Tokens expire after 5 minutes.", "Reset tokens expire after 5 minutes.", "distinct"),
+        ("The user is allergic to wasps.", "The user's niece is allergic to wasps.", "distinct"),
         ("`/v1/cards` needs a token.", "`/v2/cards` needs a token.", "distinct"),
         ("The seed script is safe to rerun.", "The seed script is not safe to rerun.", "conflict"),
     ],

@@ -1,10 +1,9 @@
 import gzip
 import json
 
-from helpers import DATA, needs_data, write_session
-
 import dreaming
 from dreaming import playbook
+from helpers import DATA, needs_data, write_session
 
 MISSING = [("run", "nosetests tests/a.py"), ("err", "nosetests: command not found")]
 WORKS = [("run", "tools/check tests/a.py"), ("out", "3 passed")]

@@ -1,11 +1,11 @@
 import pytest
-from helpers import git, on_day, write_note, write_session
 
 import dreaming
 from dreaming import replay
 from dreaming.judges.base import Lesson
 from dreaming.learning import grounding
 from dreaming.undoing import undo
+from helpers import git, on_day, write_note, write_session
 from memdir import Memory
 from memdir.errors import BadInput
 from memdir.models.budget import Budget
@@ -87,6 +87,13 @@ def test_a_rule_that_a_later_session_withdrew_is_never_written(memory):
         memory, [*OPENING, ("user", RULE)], [*OPENING, ("user", "we dont run the contract tests any more")]
     )
     assert not any("Always run" in (edit.after or "") for change in report.changes for edit in change.edits)
+
+
+def test_a_value_that_was_changed_again_is_never_written(memory):
+    first = ("user", "remember that our images always go to registry.old.test/shop")
+    later = ("user", "we moved the images from registry.old.test/shop to registry.new.test/shop")
+    report = dream_over(memory, [*OPENING, first, OPENING[1], later])
+    assert report.skipped["lessons that were overturned later"] == 1
 
 
 def test_a_correction_leaves_one_claim(memory):

@@ -31,7 +31,8 @@ _TELLING = re.compile(
 )
 _NOISE = re.compile(r"(?i)^\W*(?:exit (?:code|status)|process exited|traceback|wall time|chunk id|output:|</?\w+>|at )")
 _PREFIX = re.compile(
-    r"^(?:(?:\S*/\S+|[a-z][\w.-]*(?::\d+)?|line \d+|E|(?i:[\w ]{0,12}(?:\berror|fatal)(?: occurred)?)): (?!(?:command )?not found$|No such file|Permission denied)(?=\S+ \S)|npm \S+ )+"
+    r"^(?:(?:\S*/\S+|[a-z][\w.-]*(?::\d+)?|line \d+|E|(?i:[\w ]{0,12}(?:\berror|fatal)(?: occurred)?)): "
+    r"(?!(?:command )?not found$|No such file|Permission denied)(?=\S+ \S)|npm \S+ )+"
 )
 _LONGEST = 90
 

@@ -37,13 +37,13 @@ _REACH = {
         r"规定|规范|约定|原则|ルール|方針|규칙",
     ),
     "always": (
-        r"all?ways|never|ever|whenever|(?:every|each|any) ?time|siempre|nunca|jamás|cada vez|immer(?! noch)|nie(?:mals)?"
-        r"|stets|toujours|jamais|chaque fois|sempre|mai|altijd|nooit|zawsze|nigdy|alltid|aldrig|всегда|никогда|asla",
+        r"all?ways|never|ever|whenever|(?:every|each|any) ?time|siempre|nunca|jamás|cada vez|immer(?! noch)"
+        r"|nie(?:mals)?|stets|toujours|jamais|chaque fois|sempre|mai|altijd|nooit|zawsze|nigdy|alltid|aldrig|всегда|никогда|asla",
         r"一律|永远|总是|每次|始终|必须|必ず|常に|絶対|毎回|いつも|항상|절대|무조건",
     ),
     "all": (
-        r"all|every\w*|any\w*|each|nothing|nobody|throughout|whole|across|tod[oa]s|cualquier|ningún|alle[nms]?|jede[nmrs]?"
-        r"|tous|toutes|chaque|tutt[ie]|ogni|все[хм]?|любо\w+",
+        r"all|every\w*|any\w*|each|nothing|nobody|throughout|whole|across|tod[oa]s|cualquier|ningún|alle[nms]?"
+        r"|jede[nmrs]?|tous|toutes|chaque|tutt[ie]|ogni|все[хм]?|любо\w+",
         r"所有|全部|任何|すべて|全て|모든",
     ),
     "ours": (
@@ -72,8 +72,9 @@ _REACH = {
     "brief": (
         r"for (?:now|today|the (?:moment|time being|rest of|next|demo))|(?:just|only) (?:for )?(?:this|that|today|once)"
         r"|this (?:one |once|time)|(?:for|on|in) th(?:is|at) (?:one|case|pr|run|session|chat)|today|tonight|tomorrow"
-        r"|temporar\w+|one[- ]off|right now|currently|at the moment|atm|until|till|while (?:i|im|i'm|we)|this (?:week\w*"
-        r"|morning|afternoon|sprint)|por (?:ahora|enquanto)|(?:esta|dessa|desta) vez|hoy|hoje|heute|vandaag|dzisiaj|idag|bugün|vorerst|erstmal"
+        r"|temporar\w+|one[- ]off|right now|currently|at the moment|atm|until|till|while (?:i|im|i'm|we)"
+        r"|this (?:week\w*|morning|afternoon|sprint)|por (?:ahora|enquanto)|(?:esta|dessa|desta) vez"
+        r"|hoy|hoje|heute|vandaag|dzisiaj|idag|bugün|vorerst|erstmal"
         r"|dies(?:es )?mal|pour l'instant|cette fois|aujourd'hui|per ora|stavolta|oggi|сегодня|пока|сейчас",
         r"今天|这次|临时|暂时|先|今日|今回|とりあえず|一旦|이번|오늘|일단",
     ),

@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 
 from dreaming.judges.lessons.features import reach
-from dreaming.learning.phrases import is_english, phrases_for
 from dreaming.language.cues import spelled_out
 from dreaming.language.grammar import FUNCTION_WORDS
 from dreaming.language.sentences import clauses, sentences
 from dreaming.language.values import values
 from dreaming.learning.commands import attempts
+from dreaming.learning.phrases import is_english, phrases_for
 from dreaming.merging.neighbours import content
 from memdir.text import squeeze
 from memdir.types import Turn
@@ -20,7 +20,8 @@ _OPENERS = re.compile(
     r"(?i)^(?:(?:oh|ah|ok|okay|yeah|yep|yes|hm+|ugh|lol|so|and|but|also|btw|fyi|please|pls|actually|anyway|well"
     r"|(?:can|could|would) you|same as \w+(?: time)?|again(?=,)"
     r"|by the way|heads up|just so you know|for the record|for (?:future reference|context|the future|next time)"
-    r"|(?:remember|note|keep in mind)(?: this| that)?(?! to\b)|from now on|going forward|in (?:the )?future)\b[\s,:;.!-]*"
+    r"|(?:remember|note|keep in mind)(?: this| that)?(?! to\b)"
+    r"|from now on|going forward|in (?:the )?future)\b[\s,:;.!-]*"
     r"|(?:no+|nope|nah|wait|stop)[,.!]\s*|(?:记住|注意|覚えておいて)[，、：])+"
 )
 _BRACKETED = re.compile(r"^\(([^()]*)\)\.?$")

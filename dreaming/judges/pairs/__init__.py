@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from dreaming.judges.base import Relation
 from dreaming.judges.fitted import fitted
 from dreaming.judges.pairs.alignment import Side, is_light
-from dreaming.judges.pairs.features import flipped, ruled_out, surface
+from dreaming.judges.pairs.features import flipped, reordered, ruled_out, surface
 from dreaming.judges.pairs.joining import join
 from dreaming.language.grammar import main_verb
-from dreaming.learning.phrases import is_english
 from dreaming.language.sentences import plain
 from dreaming.language.values import values
+from dreaming.learning.phrases import is_english
 from dreaming.merging.fidelity import clashes
 from memdir.types import Claim
 
@@ -24,6 +24,7 @@ Features = dict[str, float]
 Implies = tuple[bool, bool]
 _DISTINCT = Relation("distinct", 0.5)
 _LONGEST = 240
+_DOUBT = 0.2
 _PLAIN = 0.8
 """A pair whose words alone give this chance needs no model."""
 _WORTH_READING = 0.08
@@ -65,9 +66,8 @@ def _comparable(one: Side, other: Side) -> bool:
 def _by_words(one: Side, other: Side) -> float:
     """Words alone cannot tell a synonym from another subject, so one claim must have all that the other's core has."""
     features = surface(one, other)
-    return (
-        fitted(__name__)["rules"].probability(features) if features["contained"] and not features["modified"] else 0.0
-    )
+    is_plain = features["contained"] and not features["modified"] and not reordered(one, other)
+    return fitted(__name__)["rules"].probability(features) if is_plain else 0.0
 
 
 def _readable(one: Side, other: Side) -> bool:
@@ -84,7 +84,13 @@ def _by_models(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[t
     likely = [number for number, row in enumerate(rows) if weights["gate"].probability(row) >= _WORTH_READING]
     judged: list[tuple[float, Implies]] = [(0.0, (False, False))] * len(pairs)
     for number, (more, implies) in zip(likely, entailment([pairs[number] for number in likely], models), strict=True):
-        judged[number] = weights["local"].probability(rows[number] | more), implies
+        # Word order carries meaning, and the entailment model must vouch for a new one, as for a longer subject.
+        vouched = all(implies) if rows[number]["same words"] else any(implies)
+        narrower = rows[number]["modified"] and is_english(pairs[number][0].text) and not all(implies)
+        if narrower:
+            continue
+        if not reordered(*pairs[number]) or (vouched and more["contradicted"] < _DOUBT):
+            judged[number] = weights["local"].probability(rows[number] | more), implies
     return judged
 
 

@@ -13,18 +13,20 @@ from dreaming.merging.neighbours import content
 
 _WORD = re.compile(r"`[^`]+`|\[\[[^\]]+\]\]|\[[^\]]*\]\([^)]*\)|[\u2e80-\u9fff]|[^\s`\u2e80-\u9fff，、。；：（）]+")
 _LINKING = frozenset(
-    """in on at to from by with via under for into through as after before over using behind because since so which
-    when while unless except without if until during within not and but rather instead desde con para por en porque com mit für weil
-    über auf avec pour dans depuis per""".split()  # noqa: SIM905
+    """in on at to from by with via under for into through as after before over using behind because
+    since so which when while unless except without if until during within not and but rather
+    instead desde con para por en porque com mit für weil über auf avec pour dans depuis
+    per""".split()  # noqa: SIM905
 )
 # Grammar words of the languages that the English stop words do not cover, and words that only frame a note.
 _EMPTY = FUNCTION_WORDS | frozenset(
-    """el la los las un una de del se es son y a al cada todos todas o os um uma do da dos das no na são é fica ficam está están estão der die das
-    den dem ein eine und ist sind wird werden im am le les des du une est sont et il lo gli di che user users""".split()  # noqa: SIM905
+    """el la los las un una de del se es son y a al cada todos todas o os um uma do da dos das no na
+    são é fica ficam está están estão der die das den dem ein eine und ist sind wird werden im am le
+    les des du une est sont et il lo gli di che user users""".split()  # noqa: SIM905
 )
 _LIGHT = content(
-    """use get keep store save hold live sit locate find define declare make go come happen need require want prefer like
-    give take put manage handle"""
+    """use get keep store save hold live sit locate find define declare make go come happen need require want prefer
+    like give take put manage handle"""
 )
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from itertools import combinations, pairwise, takewhile
+from itertools import combinations, groupby, pairwise, takewhile
 
 from dreaming.judges.pairs.alignment import Side, Word, is_light
 from dreaming.language.cues import cues
 from dreaming.language.grammar import is_verb, main_verb
 from dreaming.language.sentences import plain
 from dreaming.merging.fidelity import clashes
+from dreaming.merging.neighbours import content
 
 _OPPOSITES = [
     set(words.split())
@@ -18,6 +19,8 @@ _OPPOSITES = [
                   "first last", "inside outside", "always sometimes usually")
 ]  # fmt: skip
 _REFUSES = re.compile(r"avoid|refus\w+|dislikes?|hates?|forbid\w*|banned|prohibited")
+_SHORT = 5
+_PARTICIPLE = re.compile(r"\b(?:is|are|gets?|be) \w+(?:ed|en|t)\b")
 _CONDITIONS = frozenset("if when unless except only during while until".split())  # noqa: SIM905
 
 
@@ -92,14 +95,37 @@ def _swapped(one: Side, other: Side) -> bool:
     """Whether two words have changed places around a third, in claims of the same voice."""
     if _passive(one) != _passive(other):
         return False
+    if reordered(one, other) and (_skeleton(one) == _skeleton(other) or len(_order(one)) > 2 * _SHORT):
+        return True
     first, second = (_roles(side) for side in (one, other))
     both = [word for word in first if word in second and first[word] != second[word]]
     return any(first[a] == second[b] and first[b] == second[a] for a, b in combinations(both[:30], 2))
 
 
+def reordered(one: Side, other: Side) -> bool:
+    """Whether the shared words stand in another order, beyond a change of voice or an opening moved to the end."""
+    first, second = (_order(side) for side in (one, other))
+    first, second = [stem for stem in first if stem in second], [stem for stem in second if stem in first]
+    rotated = any(first[cut:] + first[:cut] == second for cut in range(len(first)))
+    linked = one.words[0].links or other.words[0].links or len(first) <= _SHORT
+    same_voice = bool(_PARTICIPLE.search(one.text)) == bool(_PARTICIPLE.search(other.text))
+    return first != second and (same_voice or len(first) > 2 * _SHORT) and not (rotated and linked)
+
+
+def _order(side: Side) -> list[frozenset[str]]:
+    return list(dict.fromkeys(content(word.text) for word in side.words if word.meaningful and not is_light(word)))
+
+
+def _skeleton(side: Side) -> list[str]:
+    """Its grammar words, with a gap for each run of other words."""
+    words = ("" if word.meaningful else word.text for word in side.words if word.text not in ("the", "a", "an"))
+    return [text for text, _ in groupby(words)]
+
+
 def _roles(side: Side) -> dict[str, str]:
     """The word before each meaningful word, articles aside."""
-    roles, before = {}, ""
+    roles: dict[str, str] = {}
+    before = ""
     for word in side.words:
         if word.meaningful:
             roles.setdefault(word.text, before)
