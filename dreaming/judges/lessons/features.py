@@ -38,7 +38,8 @@ _REACH = {
     ),
     "always": (
         r"all?ways|never|ever|whenever|(?:every|each|any) ?time|siempre|nunca|jamás|cada vez|immer(?! noch)"
-        r"|nie(?:mals)?|stets|toujours|jamais|chaque fois|sempre|mai|altijd|nooit|zawsze|nigdy|alltid|aldrig|всегда|никогда|asla",
+        r"|nie(?:mals)?|stets"
+        r"|toujours|jamais|chaque fois|sempre|mai|altijd|nooit|zawsze|nigdy|alltid|aldrig|всегда|никогда|asla",
         r"一律|永远|总是|每次|始终|必须|必ず|常に|絶対|毎回|いつも|항상|절대|무조건",
     ),
     "all": (

@@ -167,6 +167,8 @@ def _modified(side: Side) -> bool:
     """Whether a word of its own stands right beside a shared one in its subject, as in `audit logs` and `logs`."""
     verb = main_verb(side.text)
     subject = [word for word in side.words if word.end <= verb.start()] if verb else side.phrases[0][:3]
+    if any(a.text.endswith("'s") and b.own for a, b in pairwise(subject)):
+        return True
     return any(
         a.meaningful and b.meaningful and a.own != b.own and not (is_light(a) or is_light(b))
         for a, b in pairwise(subject)
