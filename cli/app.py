@@ -21,7 +21,7 @@ COMMANDS = {
     "Remember": {"add": "add", "capture": "capture", "watch": "watch"},
     "Find": {"search": "search", "show": "show", "context": "search", "ask": "ask", "browse": "browse"},
     "Correct": {"dream": "dream", "check": "check", "review": "review"},
-    "Trace": {"log": "history", "diff": "history", "why": "why", "undo": "history"},
+    "Trace": {"log": "history", "diff": "history", "why": "why", "undo": "history", "playbook": "playbook"},
     "Share and erase": {"sync": "sync", "forget": "forget"},
     "For agents": {"remind": "remind", "fold": "fold", "mcp": "mcp", "hook": "hook"},
 }

@@ -10,6 +10,7 @@ from itertools import groupby
 from dreaming.preloading import Priorities, Rank
 from dreaming.state import Dream
 from memdir.notes import editing
+from memdir.notes.conventions import is_verbatim
 from memdir.notes.links import Resolver
 from memdir.notes.listing import MAX_BYTES, MAX_LINES, index_line, is_topic_index, size, topic_index_path
 from memdir.notes.note import INDEX, Note
@@ -19,6 +20,7 @@ from memdir.types import Change, Edit
 
 _MOST_TOPICS = 12
 _OTHER = "other"
+_LOGS = "logs and instructions"
 _HEADROOM = 0.95  # once lines must move out, leave room for what the agent adds before the next dream
 
 
@@ -44,9 +46,10 @@ def run(dream: Dream) -> Iterator[Change]:
     topics = [note for note in notes.values() if is_topic_index(note)]
     entries = _entries(notes, index, topics, Priorities(dream))
     new = [entry for entry in entries if not entry.home]
-    layout = _lay_out(notes, index, entries, staying={e for e in entries if e.home in ("", INDEX)})
-    if topics or not _fits(layout[INDEX]):
-        layout = _fit(notes, index, entries)
+    wanted = [entry for entry in entries if entry.topic != _LOGS or entry.home == INDEX]
+    layout = _lay_out(notes, index, entries, staying={e for e in wanted if e.home in ("", INDEX)})
+    if any(entry.home not in ("", INDEX) for entry in wanted) or not _fits(layout[INDEX]):
+        layout = _fit(notes, index, entries, wanted)
     edits = [Edit(path, notes[path].text if path in notes else None, text) for path, text in layout.items()]
     moved = [e.names for e in entries if e.home == INDEX and squeeze(e.text) not in squeeze(layout[INDEX] or "")]
     if moved:
@@ -86,7 +89,10 @@ def _entries(notes: Notebook, index: Note, topics: list[Note], priorities: Prior
     for path, note in notes.items():
         reachable = path in listed or (path in nearby and not priorities.is_vital(note))
         if not reachable and path != INDEX and not is_topic_index(note) and note.text.strip():
-            entries.append(_Entry(index_line(note), priorities.of_note(note), _topic(note), names=path))
+            # Logs, templates and instruction files stay reachable, but are not worth a preloaded line each.
+            aside = is_verbatim(path) and not note.pinned
+            topic = _LOGS if aside else _topic(note)
+            entries.append(_Entry(index_line(note), priorities.of_note(note), topic, names=path))
     return entries
 
 
@@ -100,9 +106,9 @@ def _fits(text: str | None, share: float = 1.0) -> bool:
     return lines <= MAX_LINES * share and length <= MAX_BYTES * share
 
 
-def _fit(notes: Notebook, index: Note, entries: list[_Entry]) -> dict[str, str | None]:
-    """Keep as many of the best entries as fit. One that could never fit does not push out the rest."""
-    ranked = sorted(entries, key=lambda entry: (entry.rank, entry.names))
+def _fit(notes: Notebook, index: Note, entries: list[_Entry], wanted: list[_Entry]) -> dict[str, str | None]:
+    """Keep as many of the best wanted entries as fit. One that could never fit does not push out the rest."""
+    ranked = sorted(wanted, key=lambda entry: (entry.rank, entry.names))
     ranked = [entry for entry in ranked if _fits(entry.text, _HEADROOM / 2)]
     best = _lay_out(notes, index, entries, set())
     low, high = 0, min(len(ranked), MAX_LINES)
@@ -195,4 +201,5 @@ def _without(note: Note, entries: list[_Entry]) -> Note:
 
 def _ends_in_another_section(index: Note) -> bool:
     """Whether a line added at the end would stand under a heading that is about something else."""
-    return len({block.headings for block in index.blocks if block.kind != "heading"}) > 1
+    sections = {block.headings for block in index.blocks if block.kind != "heading"}
+    return len(sections) > 1 or (bool(index.claims) and not index.pointers)

@@ -6,7 +6,6 @@ import os
 from collections import Counter
 from datetime import UTC, datetime
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from dreaming import judges, reminders
@@ -65,7 +64,7 @@ def dream(
 
 
 def _passes() -> list[Pass]:
-    return [import_module(f"dreaming.{name}").run for name in PASSES if find_spec(f"dreaming.{name}")]
+    return [import_module(f"dreaming.{name}").run for name in PASSES]
 
 
 def _nothing_is_new(memory: Memory, judge: str, now: datetime) -> bool:

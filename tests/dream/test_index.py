@@ -75,3 +75,11 @@ def test_facts_written_into_the_index_move_whole_with_their_heading(memory, inde
         (c.text, c.heading.removeprefix("Memory > ").removeprefix("other > ")) for c in memory.notes().claims()
     } == before
     assert sum(note.text.count("echo step\n") for note in memory.notes().values()) == 300
+
+
+def test_daily_logs_share_one_line_under_a_heading_of_its_own(memory, indexed):
+    mine = "## Hosts\n\n- The build host is in the cellar.\n"
+    (memory.root / "MEMORY.md").write_text(mine)
+    for day in range(10, 20):
+        write_note(memory.root, f"memory/2026-03-{day}.md", "Nothing much happened.")
+    assert indexed() == f"{mine}\n## Notes\n\n- [More: logs and instructions](MEMORY-logs-and-instructions.md)\n"
