@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memdir.errors import MemdirError
     from memdir.memory import Memory
-    from memdir.types import Change, Claim, Evidence, Ref, Turn
+    from memdir.models.budget import Budget
 
-__all__ = ["Change", "Claim", "Evidence", "MemdirError", "Memory", "Ref", "Turn"]
-__getattr__ = exports(__name__, dict.fromkeys(__all__, "types") | {"MemdirError": "errors", "Memory": "memory"})
+__all__ = ["Budget", "MemdirError", "Memory"]
+__getattr__ = exports(__name__, {"Budget": "models.budget", "MemdirError": "errors", "Memory": "memory"})

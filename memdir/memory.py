@@ -10,6 +10,10 @@ from typing import TYPE_CHECKING, Any
 from memdir.progress import SILENT, Progress
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
+    from memdir.forget import ForgetReport
+    from memdir.forget.targets import Kind
     from memdir.models.embedded import EmbeddedModels
     from memdir.notes.notebook import Notebook
     from memdir.search.ask import Answer
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from memdir.store.ledger import Ledger
     from memdir.store.settings import Settings
     from memdir.store.store import Store
+    from memdir.sync import SyncReport
     from memdir.transcripts.archive import Archive
     from memdir.transcripts.capture import CaptureReport
 
@@ -44,20 +49,34 @@ class Memory:
         init(Path(path), source=Path(source) if source else None)
         return cls(path)
 
-    def add(self, text: str, **fields: Any) -> str:
+    def add(
+        self,
+        text: str,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        type: str = "project",
+        project: str | None = None,
+        pinned: bool = False,
+        expires: datetime | str | None = None,
+    ) -> str:
         """Write a note and return its path."""
         from memdir.notes.adding import add
 
-        return add(self, text, **fields)
+        return add(
+            self, text, name=name, description=description, type=type, project=project, pinned=pinned, expires=expires
+        )
 
-    def capture(self, *sources: str | os.PathLike[str], **options: Any) -> CaptureReport:
+    def capture(
+        self, *sources: str | os.PathLike[str], project: str | None = None, format: str | None = None
+    ) -> CaptureReport:
         """Store the transcripts and documents in these files and folders."""
         from memdir.transcripts.capture import capture
 
-        return capture(self, [Path(source) for source in sources], **options)
+        return capture(self, [Path(source) for source in sources], project=project, format=format)
 
     def search(self, query: str, limit: int = 10, deep: bool = False, **filters: Any) -> list[Hit]:
-        """Rank claims, turns and passages together, best first."""
+        """Rank claims, turns and passages together, best first. docs/api.md lists the `filters`."""
         from memdir.search.ranking import search
 
         return search(self, query, limit=limit, deep=deep, **filters)
@@ -68,11 +87,26 @@ class Memory:
 
         return context(self, query, budget=budget, **options)
 
-    def ask(self, question: str, **options: Any) -> Answer:
-        """Answer from the memory, with citations that code has checked."""
+    def ask(self, question: str, *, model: str | None = None, project: str | None = None, deep: bool = False) -> Answer:
+        """Answer with citations that code has checked: in a large `model`'s words, else with the best passages."""
+        from memdir.models.large import open_model
         from memdir.search.ask import ask
 
-        return ask(self, question, **options)
+        return ask(self, question, model=open_model(model, self) if model else None, project=project, deep=deep)
+
+    def forget(
+        self, what: str, *, kind: Kind | None = None, purge: bool = False, dry_run: bool = False
+    ) -> ForgetReport:
+        """Remove a note, a session or some text, and what was derived from it. `purge` also rewrites history."""
+        from memdir.forget import forget
+
+        return forget(self, what, kind=kind, purge=purge, dry_run=dry_run)
+
+    def sync(self, remote: str | None = None) -> SyncReport:
+        """Exchange commits, transcripts included, with a git remote."""
+        from memdir.sync import sync
+
+        return sync(self, remote)
 
     def notes(self) -> Notebook:
         """The notes and `MEMORY.md` as they are now."""

@@ -5,7 +5,6 @@ import re
 import pytest
 
 from helpers import memctl, memctl_json, write_note
-from memdir.models.large import open_model
 from memdir.search.tokens import count_tokens
 from scripted import MODEL, Status, scripted
 
@@ -41,7 +40,7 @@ def acting(tool, near=None, **fields):
 
 
 def ask(memory, question=QUESTION):
-    return memory.ask(question, model=open_model(MODEL, memory))
+    return memory.ask(question, model=MODEL)
 
 
 def test_with_no_model_it_gives_passages_or_says_that_it_does_not_know(memory):

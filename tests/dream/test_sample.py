@@ -1,0 +1,31 @@
+"""The whole path on the sample memory, with the embedded models: each planted fault is mended, and no more."""
+
+import pytest
+
+from helpers import git, memctl, memctl_json
+from memdir import Memory
+
+
+def test_the_demo_mends_the_sample_and_a_second_dream_does_nothing(tmp_path):
+    root = tmp_path / "demo"
+    report = memctl_json(None, "demo", root)
+    if report["judge"] != "local":
+        pytest.skip("the embedded models cannot be downloaded")
+    claims = [claim.text for claim in Memory(root).notes().claims()]
+    for words, times in {
+        "centimetres": 1,
+        "litres": 0,
+        "6432": 1,
+        "5432": 0,
+        "make seed": 1,
+        "cents": 1,
+        "emoji": 1,
+    }.items():
+        assert sum(words in claim for claim in claims) == times, words
+    corrected = {change["paths"][0] for change in report["changes"] if change["action"] in ("correct", "dispute")}
+    assert corrected == {"notes/staging.md", "notes/stock-import.md"}
+    memctl(root, "check", "--strict")
+
+    head = git(root, "rev-parse", "HEAD")
+    assert memctl_json(root, "dream")["changes"] == []
+    assert (git(root, "rev-parse", "HEAD"), git(root, "status", "--porcelain")) == (head, "")
