@@ -4,8 +4,8 @@ from memdir.lazy import exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from waking.folding import Window, fold
+    from waking.folding import Toolbox, Window, fold, recall
     from waking.reminders import Reminders
 
-__all__ = ["Reminders", "Window", "fold"]
-__getattr__ = exports(__name__, {"Reminders": "reminders", "Window": "folding", "fold": "folding"})
+__all__ = ["Reminders", "Toolbox", "Window", "fold", "recall"]
+__getattr__ = exports(__name__, dict.fromkeys(__all__, "folding") | {"Reminders": "reminders"})
