@@ -85,5 +85,5 @@ def phrases_for(text: str) -> Phrases:
 
 def is_english(text: str) -> bool:
     """A text with no telltale word counts as English unless it has accented letters."""
-    own = re.search(_LANGUAGES[0].telltale, text.lower()) or not re.search(r"[À-ÿ]", text)
+    own = {*re.findall(_LANGUAGES[0].telltale, text.lower())} - {"i"} or not re.search(r"[À-ÿ]", text)
     return bool(own) and phrases_for(text) is _LANGUAGES[0]

@@ -33,6 +33,7 @@ _REQUEST = re.compile(r"(?i)(?:\w+,? )?(?:(?:can|could|would) (?:you|we)|how (?:
 _DIGRESSION = re.compile(r"(?i), (?=(?:oh and|oh also|also|btw|by the way|anyway|and then)\b)")
 _RUN_ON = 140
 _MAKE_BELIEVE = re.compile(r"(?i)\b(?:pretend|role-?play\w*|in character|act as|you(?: are|'?re) (?:my|an?))\b")
+_IN_JEST = re.compile(r"(?i)\b(?:(?:ha|he|ja|ха){2,}h?|lmao|mdr|kkk+|yeah right)\b|(?<!\S)/s\b|[🙄😂🤣🙃😉]|哈哈|ㅋㅋ")
 _EXPLICIT = {"keep", "onward"}
 _FOR_LATER = {"keep", "onward", "rule"}
 _BRIEFING = 900
@@ -120,6 +121,8 @@ def _hands_over(opening: str) -> bool:
 
 
 def _confidence(texts: list[str], core: int, rating: Rating, *, reacts: bool) -> float:
+    if _IN_JEST.search(texts[core]):
+        return min(rating.lasting, DOUBTFUL)
     if "question" in cues(texts[core]) and not _REQUEST.match(texts[core]):
         return 0.0
     beside = texts[max(0, core - 1) : core] + texts[core + 1 : core + 2]

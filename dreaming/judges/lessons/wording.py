@@ -86,7 +86,8 @@ def stand_alone(said: Sequence[str], before: Sequence[Turn]) -> str:
         if not context or not text:
             return ""
         text = f'{text} (in reply to "{context}")'
-    text = re.sub(r"\bi(?=$|[ '])|\bi(m|ve)\b", lambda i: f"I'{i[1]}" if i[1] else "I", spelled_out(text))
+    if is_english(text):
+        text = re.sub(r"\bi(?=$|[ '])|\bi(m|ve)\b", lambda i: f"I'{i[1]}" if i[1] else "I", spelled_out(text))
     if re.match(r"[^\W\d_]+(?:'\w+)?[ ,]", text) and text.split()[0].islower():
         text = text[0].upper() + text[1:]
     text += "。" if unspaced else "."

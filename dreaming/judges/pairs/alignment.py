@@ -8,6 +8,7 @@ from functools import cached_property
 
 from dreaming.language.grammar import FUNCTION_WORDS
 from dreaming.language.values import find, values
+from dreaming.learning.phrases import is_english
 from dreaming.merging.fidelity import abbreviated, missing
 from dreaming.merging.neighbours import content
 
@@ -18,12 +19,15 @@ _LINKING = frozenset(
     instead desde con para por en porque com mit für weil über auf avec pour dans depuis
     per""".split()  # noqa: SIM905
 )
-# Grammar words of the languages that the English stop words do not cover, and words that only frame a note.
-_EMPTY = FUNCTION_WORDS | frozenset(
+_EMPTY = FUNCTION_WORDS | {"user", "users"}
+_EMPTY_OUTSIDE_ENGLISH = _EMPTY | frozenset(
     """el la los las un una de del se es son y a al cada todos todas o os um uma do da dos das no na
     são é fica ficam está están estão der die das den dem ein eine und ist sind wird werden im am le
-    les des du une est sont et il lo gli di che user users""".split()  # noqa: SIM905
+    les des du une est sont et il lo gli di che""".split()  # noqa: SIM905
 )
+_SPELLED = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
+_ORDINALS = dict(zip(_SPELLED, ["1st", "2nd", "3rd", *(f"{number}th" for number in range(4, 11))], strict=True))
+_ORDINALS |= {short: word for word, short in _ORDINALS.items()}
 _LIGHT = content(
     """use get keep store save hold live sit locate find define declare make go come happen need require want prefer
     like give take put manage handle"""
@@ -62,6 +66,7 @@ class Side:
         short = abbreviated(self.text, self.other)
         lacking = missing(self.text, self.other)
         present = [value for value in values(self.text) if value.exact and find(self.other, value)]
+        empty = _EMPTY if is_english(f"{self.text} {self.other}") else _EMPTY_OUTSIDE_ENGLISH
         words = []
         for match in _WORD.finditer(self.text):
             start, end = match.span()
@@ -70,9 +75,9 @@ class Side:
             shared = all(_among(stem, theirs) for stem in stems) or any(
                 v.start < end and start < v.end for v in present
             )
-            shared = shared or bare in short
+            shared = shared or bare in short or _ORDINALS.get(bare, "") in self.other.lower().split()
             absent = any(value.start < end and start < value.end for value in lacking)
-            words.append(Word(bare, start, end, absent or (bool(stems) and bare not in _EMPTY), shared and not absent))
+            words.append(Word(bare, start, end, absent or (bool(stems) and bare not in empty), shared and not absent))
         return words
 
     @cached_property

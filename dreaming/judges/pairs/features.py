@@ -55,7 +55,7 @@ def surface(one: Side, other: Side) -> dict[str, float]:
         "both subjects differ": float(all(_own_subject(side) for side in sides)),
         "narrowed": float(any(_narrowed(side) for side in sides)),
         "modified": float(any(_modified(side) for side in sides)),
-        "shared value": float(any(w.shared and re.search(r"[\d/_.]", w.text) for w in one.words if w.meaningful)),
+        "shared value": float(any(w.shared and re.search(r"[\d/_. ]", w.text) for w in one.words if w.meaningful)),
     }
 
 
@@ -167,6 +167,8 @@ def _modified(side: Side) -> bool:
     """Whether a word of its own stands right beside a shared one in its subject, as in `audit logs` and `logs`."""
     verb = main_verb(side.text)
     subject = [word for word in side.words if word.end <= verb.start()] if verb else side.phrases[0][:3]
+    if side.words[0].links:
+        return False  # what stands before the subject is a scope or a condition
     if any(a.text.endswith("'s") and b.own for a, b in pairwise(subject)):
         return True
     return any(
