@@ -16,7 +16,7 @@ STUDIED = "fold-studied"
 FEWEST_SESSIONS = 8
 """So many new long sessions must have gathered. Until then the pass reads nothing."""
 MOST_SESSIONS = 40
-_LONG_BYTES = 30_000
+_LONG_BYTES = 20_000
 
 
 @dataclass(frozen=True)

@@ -42,14 +42,14 @@ class Moment:
             for age, step in aged
             for output in step.outputs.values()
         ]
-        written = _parts("\n".join([self.past.task, *(step.written for step in steps)]))
+        written = parts("\n".join([self.past.task, *(step.written for step in steps)]))
         found = items(sources, self.past.task, "\n".join(step.written for step in steps[-3:]))
         return {key: item for key, item in found.items() if key not in written}
 
     @cached_property
     def needed(self) -> list[str]:
         """The names that the next calls used, and the lines that the next steps copied."""
-        used = _parts("\n".join(text for step in self.ahead for _, text in step.actions))
+        used = parts("\n".join(text for step in self.ahead for _, text in step.actions))
         quoted = "\n".join(step.written for step in self.ahead)
         return [key for key, item in self.items.items() if key in (quoted if item.is_line else used)]
 
@@ -59,7 +59,8 @@ class Moment:
         return any(output.action.startswith("recall ") and key in output.text for output in outputs)
 
 
-def _parts(text: str) -> set[str]:
+def parts(text: str) -> set[str]:
+    """Its names and its lines."""
     return {*NAME.findall(text), *map(str.strip, text.split("\n"))}
 
 

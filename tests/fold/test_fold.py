@@ -4,10 +4,10 @@ import tempfile
 from itertools import pairwise
 
 import pytest
-from chats import IMAGE, RULE, STYLES, SYSTEM, TASK, assert_valid, code, history, refs, step, text
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chats import IMAGE, RULE, STYLES, SYSTEM, TASK, assert_valid, code, history, refs, step, text
 from helpers import DATA, memctl, memctl_json, needs_data
 from memdir.errors import BadInput, OverBudget, UsageError
 from memdir.search.tokens import count_tokens

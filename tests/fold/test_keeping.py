@@ -1,7 +1,6 @@
 import json
 
 from chats import SYSTEM, TASK, history, step
-
 from dreaming import dream
 from dreaming.keeping.needs import Trial, moments
 from dreaming.keeping.studying import wins

@@ -3,9 +3,9 @@ import re
 import runpy
 
 import pytest
-from chats import RULE, SYSTEM, TASK, assert_valid, code, refs, step, text
 from openai.types.chat import ChatCompletionMessage
 
+from chats import RULE, SYSTEM, TASK, assert_valid, code, refs, step, text
 from helpers import PROJECT
 from memdir.errors import BadInput, UsageError
 from memdir.search.tokens import count_tokens

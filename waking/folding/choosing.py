@@ -17,14 +17,17 @@ NAMES_SHARE = 0.5
 MOST_NAMES = 60
 NAME_IN_LINE = 0.3
 """A name counts for less in a line, since a list would hold it for fewer tokens."""
-LINE = 3
+LINE = 15
 """A line that was lost has to be read again, where a name can often be guessed."""
 _LOG_LINES = 50
 """Of so many lines that differ only in their numbers, a sample is enough."""
 _WORTHLESS = 2e-6
 _UNREAD = 0.002
 """What each token of the latest output is worth in any case, as the agent has yet to read it."""
-_STORY = 0.1
+_IMPORT = 0.1
+"""Where a name comes from cannot be guessed, and each new script or test needs it."""
+_OUTLINE = ("import", "definition")
+_STORY = 0.05
 """What it is worth to know the latest command, on the scale of `Policy.worth`."""
 
 
@@ -109,8 +112,10 @@ class Chooser:
                 self._worth[key] = story * (1 if row.kind == "error" else 0.15 if excerpt.heading else 0.5)
                 keys[key] = None
             cost = count_tokens(row.text.strip()) + 2 if excerpt.heading else count_tokens(row.text) + 3
+            if row.kind == "import" and row.bare in keys:
+                self._worth[row.bare] = max(self._worth[row.bare], _IMPORT * 8 / (8 + source.age))
             if not source.age:
-                self._worth[key := f"unread {shape}"] = _UNREAD * cost
+                self._worth[key := f"unread {shape}"] = _UNREAD * cost * (3 if row.kind in _OUTLINE else 1)
                 keys[key] = None
             pieces.append(_Piece(excerpt, index, cost, tuple(keys), row.names))
         return pieces

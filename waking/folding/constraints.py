@@ -12,7 +12,8 @@ _RULE = re.compile(
     | forbid\w* | prohibit\w* | off[\ -]limits | under\ no | at\ (?:most|least) | (?:make|be)\ sure | ensure | remember
     | from\ now\ on | going\ forward | whenever | every\ time | requires?d? | mandatory | approval | permission
     | (?:has|have|needs?)\ to | (?:i|we)\ (?:prefer|don['’]?t\ want) | constraints? | rules? | important | deadline
-    | you\ (?:can|may) | allowed | (?:fine|ok|okay|free)\ to | after\ all | (?:forget|ignore|scrap)\ (?:what|that|the|my)
+    | you\ (?:can|may) | allowed | (?:fine|ok|okay|free)\ to | after\ all
+    | (?:forget|ignore|scrap)\ (?:what|that|the|my)
     | nunca | siempre | sempre | jamais | toujours | niemals | nie | immer | nur | никогда | всегда | нельзя | только
     )\b
     | (?:^\W*|[,:;]\ |\b(?:please|and|but|also)\ )

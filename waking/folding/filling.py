@@ -17,7 +17,7 @@ from waking.folding.steps import FAILED_CALL, MASK, Output, Place, Step
 
 # Shares of the free room that may go to outputs shown whole.
 LATEST_OUTPUT = 0.8
-EARLIER_OUTPUTS = 0.3
+EARLIER_OUTPUTS = 0.1
 _SMALL = 40
 """An output of so few tokens is hardly longer than its mask."""
 

@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from memdir.models.large import LargeModel
 
 # Shares of the room, which is the budget less the system prompt and the task.
-HEADROOM = 0.12
+HEADROOM = 0.1
 """Left free by a fold, so that the next steps are only appended and the prefix stays cached."""
 MASKING_ENOUGH = 0.7
 """The second threshold: if the steps take more with every output masked, old ones are summarised."""
-SHOWN_STEPS = 0.2
+SHOWN_STEPS = 0.15
 USER_WORDS = 0.4
 KNOWLEDGE = 0.3
 PROSE = 0.3

@@ -97,7 +97,7 @@ class Recap:
 class History:
     head: tuple[Message, ...] = ()
     """The system prompt and the task."""
-    recap: Recap = Recap()  # noqa: RUF009
+    recap: Recap = Recap()
     steps: tuple[Step, ...] = ()
 
     @classmethod

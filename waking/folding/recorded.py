@@ -81,7 +81,7 @@ def _json(text: str) -> object:
 
 
 def as_messages(turns: Iterable[Turn]) -> list[Message]:
-    """A valid OpenAI list, whatever the agent. A call's id ends in its line. Text that a harness injected is left out."""
+    """A valid OpenAI list, whatever the agent. A call's id ends in its line. A harness's own text is left out."""
     turns = [turn for turn in turns if turn.role != "injected"]
     results = {turn.call_id: turn for turn in turns if turn.role == "result" and turn.call_id}
     messages: list[Message] = []

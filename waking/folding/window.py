@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 NUDGE_AFTER = 15
 DEEPEST_BRANCH = 2
 MOST_LOADED = 10
-_HEADROOM = 0.4
+HEADROOM = 0.4
 """More than `fold` leaves: a window is sure to be used again, and each fold costs it the prompt cache."""
 
 
@@ -72,7 +72,7 @@ class Window:
         """How often the history has been rewritten, by a fold or by the agent. Otherwise it only grows."""
         self._scratch = tempfile.TemporaryDirectory(prefix="memctl-fold-")
         folder = Folder.using(store or self._scratch.name, threshold, pin, model, memory)
-        self._folder = replace(folder, headroom=_HEADROOM)
+        self._folder = replace(folder, headroom=HEADROOM)
         self._memory, self._toolbox, self._style = memory, toolbox, style
         self._offered = [name for name in offer if toolbox or name != "find_tools"]
         self._given = list(tools)
