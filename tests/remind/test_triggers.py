@@ -20,6 +20,7 @@ NOTES = {
     "serial": "The tests in `tests/db` share one schema. Run them without `--parallel`.",
     "queue": "We decided against RabbitMQ for background jobs, since nobody wants to operate a broker.",
     "python": "If `/usr/bin/python3 -m mkdocs` fails with `No module named mkdocs`, use `python -m mkdocs` instead.",
+    "reindex": "`shop reindex` empties the index. Pass `--swap` to keep it up.",
     "team": "The team has five people and meets on Mondays.",
 }
 
@@ -67,6 +68,7 @@ def test_speaks_when_a_note_would_change_the_step(cited, step, note):
     "step",
     [
         {"command": "pnpm install"},
+        {"command": "shop seed"},
         {"command": "python -m mkdocs build"},
         {"command": "mkdocs build"},
         {"command": "git push --force-with-lease"},

@@ -174,6 +174,9 @@ class Rule:
         moves = "upgrad" in own or bool(re.search(r"\w[@=]", " ".join(packages(call))))
         in_prose = all(is_path(literal.text) for literal in (*self._avoid, *self._subject))
         asks_option = not self._avoid and any(each.call.words[:1] == each.options[:1] != [] for each in self._prefer)
+        asks_format = any(is_format(wanted.text) for wanted in self._prefer)
+        commands = [literal for literal in self._subject if len(literal.call.words) > 1]
+        is_subject = any(each.within(call) for each in commands) if commands else bool(own & set(trigger.title))
         return {
             "avoided_package": in_prose * max(map(weight, brought & avoided), default=0),
             "pinned_package": bool(moves and brought & self._topic and _PINS & trigger.about()),
@@ -189,8 +192,8 @@ class Rule:
             "title": share(own, set(trigger.title), weight),
             "covered": share(own, self._topic, weight),
             "context": math.log1p(sum(map(weight, context & self._topic - own))) * action,
-            "option_due": action * asks_option,
-            "format_due": action * any(is_format(wanted.text) for wanted in self._prefer),
+            "option_due": action * (asks_option and is_subject),
+            "format_due": action * (asks_format and bool(doing & trigger.about())),
             "two_words": sorted([0.0, 0.0, *map(weight, shared - program)])[-2],
             "plain_fact": not (trigger.traits or self._prefer),
         }
