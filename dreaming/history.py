@@ -19,14 +19,14 @@ def log(memory: Memory, *, dream: str | None = None, note: str | None = None, li
     """The changes to the notes and the wiki, newest first: all, a dream's, or a note's under any of its names."""
     paths = former_names(memory, note_path(memory, note)) if note else []
     commits = memory.store.log(paths=paths, dream=_dream_id(memory, dream) if dream else None)
-    return [commit for commit in commits if note or _changes_notes(commit)][:limit]
+    return [commit for commit in commits if note or changes_notes(commit)][:limit]
 
 
 def select(memory: Memory, target: str | None) -> list[Commit]:
     """The commits that a dream's id or a commit's names, newest first; with neither, those of the last dream."""
     commits = memory.store.log()
     if target in (None, "last"):
-        dream = next((commit.dream for commit in commits if commit.dream and _changes_notes(commit)), None)
+        dream = next((commit.dream for commit in commits if commit.dream and changes_notes(commit)), None)
         if dream is None:
             raise UsageError("No dream has changed anything yet.", "Run: memctl dream")
     elif named := [commit for commit in commits if len(target or "") >= 4 and commit.id.startswith(target or "")]:
@@ -37,7 +37,7 @@ def select(memory: Memory, target: str | None) -> list[Commit]:
         return commits[:1]
     else:
         dream = _dream_id(memory, target or "")
-    return [commit for commit in commits if commit.dream == dream and _changes_notes(commit)]
+    return [commit for commit in commits if commit.dream == dream and changes_notes(commit)]
 
 
 def note_path(memory: Memory, name: str) -> str:
@@ -70,7 +70,7 @@ def former_names(memory: Memory, path: str) -> list[str]:
     return names
 
 
-def _changes_notes(commit: Commit) -> bool:
+def changes_notes(commit: Commit) -> bool:
     return commit.action not in _BOOKKEEPING and any(
         layout.is_note(path) or path.startswith("wiki/") for path in commit.paths
     )

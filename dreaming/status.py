@@ -20,6 +20,7 @@ from waking.anticipation import HitRate, hit_rate
 
 if TYPE_CHECKING:
     from memdir import Memory
+    from memdir.notes.notebook import Notebook
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +64,11 @@ class Status:
     preloading: HitRate
 
 
-def status(memory: Memory) -> Status:
-    notes, records = memory.notes(), Records(memory)
+def status(memory: Memory, notes: Notebook | None = None) -> Status:
+    """Pass `notes` if they have been read already."""
+    notes, records = notes or memory.notes(), Records(memory)
     verdicts = Counter(records.verdict(claim) for note in notes.values() if not note.generated for claim in note.claims)
-    dreams = memory.ledger.events("dreamed")
+    dreams = past_dreams(memory)
     return Status(
         memory=memory.root,
         notes=len(notes) - (INDEX in notes),
@@ -76,9 +78,14 @@ def status(memory: Memory) -> Status:
         proposals=len(reviewing.pending(memory)),
         sessions=len(memory.transcripts.sessions()),
         not_replayed=len(unread(memory)),
-        last_dream=_past(dreams[-1]) if dreams else None,
+        last_dream=dreams[-1] if dreams else None,
         preloading=hit_rate(str(memory.root)),
     )
+
+
+def past_dreams(memory: Memory) -> list[PastDream]:
+    """Every dream that had something new to read, oldest first."""
+    return [_past(event) for event in memory.ledger.events("dreamed")]
 
 
 def _past(event: Event) -> PastDream:

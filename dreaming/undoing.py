@@ -73,7 +73,7 @@ def _inverse(memory: Memory, commit: Commit, notes: Notebook, files: dict[str, s
     if not made or commit.action in ("init", "forget"):
         hint = "To remove a session or a note, use memctl forget." if commit.action != "forget" else ""
         raise UsageError(f"{commit.id[:8]} ({commit.subject}) is not a change that undo takes back.", hint)
-    if _was_undone(memory, commit):
+    if is_undone(commit, memory.store.log(paths=commit.paths)):
         return []
     renames = memory.store.renames()
     edits: dict[str, Edit] = {}
@@ -94,10 +94,10 @@ def _inverse(memory: Memory, commit: Commit, notes: Notebook, files: dict[str, s
     return list(edits.values())
 
 
-def _was_undone(memory: Memory, commit: Commit) -> bool:
-    """Whether an undo of this commit stands, that is, was not itself undone."""
-    undos = [other for other in memory.store.log(paths=commit.paths) if other.about == _undo_of(commit)]
-    return any(not _was_undone(memory, other) for other in undos)
+def is_undone(commit: Commit, log: list[Commit]) -> bool:
+    """Whether `log` holds an undo of this commit that stands, that is, was not itself undone."""
+    about = _undo_of(commit)
+    return any(not is_undone(other, log) for other in log if other.about == about)
 
 
 def _undo_of(commit: Commit) -> str:
