@@ -15,7 +15,7 @@ NOTHING = {"operations": [], "cue": None}
 
 @pytest.fixture(autouse=True)
 def words_only():
-    update_user("remind", {"embeddings": False, "timeout": 120.0})
+    update_user("remind", {"embeddings": False})
 
 
 def call(number, command):
@@ -95,6 +95,7 @@ def test_a_large_model_edits_the_bank_and_then_speaks(memory):
     ]
     advice = "<context_for_action>Staging's database is on port 5433. [n1]</context_for_action>"
     with scripted({"operations": operations, "cue": "restore flags"}, advice) as server:
+        update_user("remind", {"timeout": 120.0})
         reminders = Reminders(Memory(memory.root), "s", model=MODEL)
         said = reminders.check(prompt="Restore the staging database; that dump is 4 GB. Never touch production.")
     assert (said.text, said.notes) == ("From port.md: Staging's database is on port 5433.", ["port.md"])

@@ -76,8 +76,9 @@ class Rule:
         """Whether the command does what the rule asks for, and nothing more particular that it forbids."""
         broken = [literal for literal in self._avoid if literal.within(call)]
         broken += [literal for literal in self._subject if literal.within(call) and ERROR in self._trigger.literals]
+        elsewhere = not broken or "prepares" in self._trigger.traits
         for wanted in self._prefer:
-            done = wanted.within(call) or (not broken and any(map(wanted.within, chain)))
+            done = wanted.within(call) or (elsewhere and any(map(wanted.within, chain)))
             if done or self._is_written_like(wanted, call):
                 amends = bool(wanted.options) and not wanted.names
                 if all(
