@@ -12,7 +12,7 @@ from helpers import DATA, memctl, memctl_json, needs_data
 from memdir.errors import BadInput, OverBudget, UsageError
 from memdir.search.tokens import count_tokens
 from scripted import MODEL, Status, scripted
-from waking.folding import fold, recall
+from waking import fold, recall
 from waking.folding.constraints import constraints
 from waking.folding.messages import size
 from waking.folding.shelf import Shelf

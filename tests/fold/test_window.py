@@ -9,7 +9,7 @@ from chats import RULE, SYSTEM, TASK, assert_valid, code, refs, step, text
 from helpers import PROJECT
 from memdir.errors import BadInput, UsageError
 from memdir.search.tokens import count_tokens
-from waking.folding import Toolbox, Window
+from waking import Toolbox, Window
 from waking.folding.messages import size
 
 

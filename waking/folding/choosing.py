@@ -15,6 +15,8 @@ from waking.folding.signals import NAME, Line, Source, is_whole_line, items
 NAMES_SHARE = 0.5
 """The room goes first to whole lines. This share is for names from the lines left out."""
 MOST_NAMES = 60
+_MOST_WORDS = 5
+"""Of the names listed for one output, so many may be ordinary words. More would read as noise."""
 NAME_IN_LINE = 0.3
 """A name counts for less in a line, since a list would hold it for fewer tokens."""
 LINE = 15
@@ -146,11 +148,15 @@ class Chooser:
     def _take_names(self, room: int, most: int) -> int:
         owners = {name: excerpt for excerpt in self._excerpts for name in excerpt.spare}
         owners |= {key: self._excerpts[item.source] for key, item in self._items.items() if not item.is_line}
-        spent = 0
+        spent, words = 0, Counter[int]()
         for name in sorted(owners, key=lambda name: -self._worth[name] / count_tokens(name)):
             excerpt = owners[name]
             if name in self._told or len(excerpt.names) >= MOST_NAMES or self._worth[name] < 100 * _WORTHLESS:
                 continue
+            if (item := self._items.get(name)) and item.only_prose:
+                words[item.source] += 1
+                if words[item.source] > _MOST_WORDS:
+                    continue
             cost = self._opening(excerpt) + count_tokens(name) + (0 if excerpt.names else 3)
             if spent + cost <= room and excerpt.spent + cost <= most:
                 spent += self._pay(excerpt, cost, (name,))

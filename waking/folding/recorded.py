@@ -39,7 +39,7 @@ class Recording:
     def tokens_by_role(self) -> dict[str, int]:
         """A result counts as `tool` under whatever role it is sent, and an earlier fold's summary as `summary`."""
         history = History.parse([*self._system, *self.messages])
-        tokens = Counter(dict.fromkeys(("system", "user", "assistant", "tool"), 0), summary=history.recap.tokens)
+        tokens = Counter(system=0, user=0, assistant=0, tool=0, summary=history.recap.tokens)
         for step in (Step(history.head), *history.steps):
             empty = step.with_outputs(dict.fromkeys(step.outputs, ""))
             tokens["tool"] += step.tokens - empty.tokens

@@ -91,6 +91,8 @@ class Item:
     line: Line
     """Where it was seen last."""
     features: set[str] = field(default_factory=set)
+    only_prose: bool = True
+    """Whether it is an ordinary word that was seen in nothing but sentences."""
 
 
 def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
@@ -109,6 +111,8 @@ def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
                 outputs[key] += item.source != number
                 mentions[key] += 1
                 item.source, item.line = number, line
+                item.only_prose &= line.kind in ("comment", "text") and line.bare.count(" ") > 3 and key[1:].islower()
+                item.only_prose &= key.isalpha()
                 item.features.update(near, (f"in {line.kind}",))
     for key, item in found.items():
         source = sources[item.source]
