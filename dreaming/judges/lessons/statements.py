@@ -142,6 +142,8 @@ def _setting(sentence: str, turns: Sequence[Turn], at: int) -> float:
     if not reach(sentence) & (_FOR_LATER | {"always", "all", "ours", "taste", "decided"}):
         return 1.0 if any(turn.role == "user" for turn in turns[:at]) else 3.0
     followed = [attempt.command.text for attempt in attempts(turns[at : at + 6]) if attempt.worked]
+    if "always" in reach(sentence.split()[0]) and "retraction" not in cues(sentence):
+        return 0.4
     if "always" in reach(sentence) and any(value in text for value in literals(sentence) for text in followed):
         return 0.25
     return 0.7 if at and turns[at - 1].role != "user" else 1.0

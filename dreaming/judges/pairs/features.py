@@ -167,8 +167,8 @@ def _modified(side: Side) -> bool:
     """Whether a word of its own stands right beside a shared one in its subject, as in `audit logs` and `logs`."""
     verb = main_verb(side.text)
     subject = [word for word in side.words if word.end <= verb.start()] if verb else side.phrases[0][:3]
-    if side.words[0].links:
-        return False  # what stands before the subject is a scope or a condition
+    if side.words[0].links or (not verb and "order" in cues(plain(side.text))):
+        return False  # it opens with a scope or a verb, not with its subject
     if any(a.text.endswith("'s") and b.own for a, b in pairwise(subject)):
         return True
     return any(
