@@ -71,7 +71,8 @@ class Call:
         )
         version = self.words[self.start + 1 :] in (["-v"], ["-V"], ["-h"])
         flagged = not _HARMLESS_FLAGS.isdisjoint(self.words) or self.words[-1:] == ["--list"]
-        return self.program in _READERS or asks or version or flagged
+        own_script = any("/" in word and word[0] != "/" for word in self.words[self.start : self.start + 1])
+        return (self.program in _READERS and not own_script) or asks or version or flagged
 
     def _add(self, before: str, token: str) -> None:
         word = token.replace('"', "") if token[-1] == '"' else token.replace("'", "") if token[-1] == "'" else token

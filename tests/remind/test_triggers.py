@@ -115,6 +115,10 @@ def test_finds_the_programs_of_a_chain():
     assert [(call.program, call.written) for call in found] == [("pytest", []), ("tail", []), ("ruff", ["out.txt"])]
 
 
+def test_a_projects_own_script_is_not_the_system_program_of_its_name():
+    assert [calls(command)[0].looks for command in ("test -f x", "/bin/ls", "bin/test x")] == [True, True, False]
+
+
 FRAGMENTS = [
     *"`'\"<>|&;\\\n$(){}*=-#\0 ",
     "<<EOF",
