@@ -195,3 +195,15 @@ def test_the_loop_in_the_docs_uses_memory_reminders_and_folding(memory, tmp_path
     assert "<memctl-summary>" in text(sent[-1]) or "[memctl folded" in text(sent[-1])
     assert max(map(size, sent)) <= 2500
     assert len(memory.transcripts.sessions()) == 1
+
+
+def test_with_a_memory_a_toolbox_finds_by_meaning(memory):
+    if not memory.models.available("embed"):
+        pytest.skip("the embedding model cannot be had")
+    tools = [
+        {"name": "calendar_reschedule", "description": "Change the time of a calendar event"},
+        {"name": "get_weather", "description": "Forecast for a city"},
+    ]
+    toolbox = Toolbox(tools, memory=memory)
+    assert [tool.name for tool in toolbox.find("move Friday's meeting")] == ["calendar_reschedule"]
+    assert toolbox.find("thanks, looks good") == []

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from memdir import Memory
 
 _NEAR_BEST = 0.5
-_RELATED = 0.3
+_RELATED = 0.22
 """The least cosine at which an embedding alone makes a match."""
 
 
