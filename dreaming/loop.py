@@ -40,7 +40,7 @@ def dream(
     now = datetime.now(UTC)
     name = f"{now:%Y-%m-%d-%H%M%S}-{os.urandom(2).hex()}"
     budget = budget or Budget()
-    with memory.store.exclusive("dream"):
+    with memory.store.exclusive("dream"), memory.workers.kept():
         chosen, large = judges.choose(memory, judge, model, budget, dry_run=dry_run)
         if not dry_run:
             memory.store.snapshot()

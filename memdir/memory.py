@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from memdir.sync import SyncReport
     from memdir.transcripts.archive import Archive
     from memdir.transcripts.capture import CaptureReport
+    from memdir.workers import Workers
 
 
 class Memory:
@@ -145,6 +146,13 @@ class Memory:
         from memdir.search.index import Index
 
         return Index(self)
+
+    @cached_property
+    def workers(self) -> Workers:
+        """Where long reading and judging is done: local processes, unless this is set to other `Workers`."""
+        from memdir.workers import Workers
+
+        return Workers(progress=self.progress)
 
     @cached_property
     def models(self) -> EmbeddedModels:

@@ -36,8 +36,8 @@ def choose(
 
             return LargeJudge(large, memory), large
     if judge == "rules":
-        return EmbeddedJudge(None), None
+        return EmbeddedJudge(None, memory.workers), None
     if memory.models.available():
-        return EmbeddedJudge(memory.models), None
+        return EmbeddedJudge(memory.models, memory.workers), None
     memory.progress.warn(f"Judging by rules alone, which catch less. {memory.models.problem}")
-    return EmbeddedJudge(None), None
+    return EmbeddedJudge(None, memory.workers), None

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
+
+from memdir.workers import Workers
 
 if TYPE_CHECKING:
     from dreaming.judges.base import Case, Finding, Lesson, Relation
@@ -15,15 +20,26 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class EmbeddedJudge:
     models: EmbeddedModels | None
+    workers: Workers = field(default_factory=Workers)
 
     @property
     def name(self) -> str:
         return "local" if self.models else "rules"
 
     def verify(self, cases: Sequence[Case]) -> list[Finding | None]:
+        """The claims of one note are judged together, as each tells what a turn is not about."""
         from dreaming.judges.verdicts import judge_cases
 
-        return list(judge_cases(cases, self.models))
+        places: dict[str, list[int]] = defaultdict(list)
+        for at, case in enumerate(cases):
+            places[case.claim.note].append(at)
+        groups = [[cases[at] for at in own] for own in places.values()]
+        sizes = [sum(len(case.excerpts) for case in group) for group in groups]
+        if self.models and not self.workers.given:  # the models use every core, given enough at once
+            return list(judge_cases(cases, self.models))
+        judged = self.workers.map(partial(judge_cases, models=self.models), groups, sizes)
+        findings = dict(zip(chain(*places.values()), chain(*judged), strict=True))
+        return [findings[at] for at in range(len(cases))]
 
     def learn(self, session: Session, turns: Sequence[Turn], start: int) -> list[Lesson] | None:
         from dreaming.judges.lessons import find_lessons

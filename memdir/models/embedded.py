@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +16,7 @@ from memdir.models.cache import ResultCache
 from memdir.models.hub import Source, cached, fetch
 from memdir.progress import SILENT, Progress
 from memdir.types import digest
+from memdir.workers import cores
 
 if TYPE_CHECKING:
     from memdir.models.encoders import Rows
@@ -51,6 +50,10 @@ class EmbeddedModels:
         self._progress = progress
         self._entailer = ENTAILERS[entailer]
         self._folders: dict[Source, Path] = {}
+
+    def __reduce__(self) -> tuple[type[EmbeddedModels], tuple[None, Progress, str]]:
+        """A worker uses its own machine's copy of the models, and no cache."""
+        return EmbeddedModels, (None, SILENT, next(name for name in ENTAILERS if ENTAILERS[name] == self._entailer))
 
     def available(self, *uses: str, download: bool = True) -> bool:
         """Whether the models for these methods (by default `embed` and `entail`) can be had. Loads none."""
@@ -94,7 +97,7 @@ class EmbeddedModels:
             chunk = queue[start : start + _CHUNK]
             with _LOADING:
                 model = _load(source, folder)
-            with ThreadPoolExecutor(_threads()) as pool:
+            with ThreadPoolExecutor(cores()) as pool:
                 rows = pool.map(
                     getattr(model, method or "__call__"), *zip(*(missing[key] for key in chunk), strict=True)
                 )
@@ -133,10 +136,3 @@ def _load(source: Source, folder: Path) -> Callable[..., Rows]:
         raise ModelUnavailable(
             f"cannot load {source.repo}: {error}", f"Delete {folder.parent.parent} to download it again."
         ) from error
-
-
-def _threads() -> int:
-    """`OMP_NUM_THREADS`, else the cores that this process may use."""
-    with suppress(KeyError, ValueError):
-        return max(1, int(os.environ["OMP_NUM_THREADS"].partition(",")[0]))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memdir.errors import BadInput, MemdirError
 from memdir.notes.dates import claim_date, note_project
@@ -16,16 +17,27 @@ from memdir.search.passages import note_rows, seconds, storable, turn_rows
 from memdir.search.terms import spaced_terms
 from memdir.store.layout import MAX_NOTE_BYTES
 from memdir.text import read_text
-from memdir.transcripts.sidecar import ENDING
+from memdir.transcripts.sidecar import ENDING, Sidecar
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
+    from memdir.transcripts.archive import Parcel
 
 _BATCH = 30_000
 """Passages between commits: an interrupted build keeps its work, and the log stays small."""
 _NOTE_NAME = re.compile(r"""[^\s"'`=<>|;(),]+\.md\b""")
 _READERS = re.compile(r"(?i)read|view|get|show|open")
 _READING = re.compile(r"(?:^|[;&|]\s*)(?:cat|head|tail|less|bat|nl|sed -n|type|Get-Content|view|memctl show)\b[^;&|>]*")
+
+
+class _Extract(NamedTuple):
+    """What a worker takes from a transcript."""
+
+    about: Sidecar
+    rows: list[tuple[Any, ...]]
+    """Plain tuples, which travel faster than `Row`s. Their keys name no file yet."""
+    terms: list[str] | None
+    reads: Counter[str]
 
 
 class Healer:
@@ -38,52 +50,57 @@ class Healer:
 
     def transcripts(self, stamps: dict[str, str]) -> None:
         both = {path: f"{stamp} {stamps[path + ENDING]}" for path, stamp in stamps.items() if path + ENDING in stamps}
-        self._update("transcripts", both, self._transcript)
+        gone, files = self._compare("transcripts", both)
+        sizes = [int(file.stamp.partition(" ")[0]) for file in files]
+        with closing(self.memory.workers.map(_extract, map(self._job, files), sizes)) as extracts:
+            self._update("transcripts", gone, files, lambda file: self._transcript(file, next(extracts)))
 
     def notes(self, stamps: dict[str, str]) -> None:
-        self._update("notes", stamps, self._note)
+        self._update("notes", *self._compare("notes", stamps), self._note)
 
-    def _update(self, kind: str, stamps: dict[str, str], update: Callable[[File], None]) -> None:
-        """Drop the files that are gone, and `update` each new or changed one."""
+    def _compare(self, kind: str, stamps: dict[str, str]) -> tuple[list[File], list[File]]:
+        """The files that are gone, and those that are new or changed. A new one has no id yet."""
         rows = self.db.execute("SELECT * FROM files WHERE (path LIKE 'transcripts/%') = ?", (kind == "transcripts",))
-        known = {file.path: file for file in map(File._make, rows)}
-        paths = [path for path in known if path not in stamps]
-        paths += [path for path in stamps if path not in known or known[path].stamp != stamps[path]]
-        done = 0
-        while done < len(paths):
+        gone, changed, new = [], [], dict(stamps)
+        for file in map(File._make, rows):
+            if file.path not in stamps:
+                gone.append(file)
+            elif (stamp := new.pop(file.path)) != file.stamp:
+                changed.append(file._replace(stamp=stamp))
+        return gone, changed + [File(0, path, stamp) for path, stamp in new.items() if path == storable(path)]
+
+    def _update(self, kind: str, gone: list[File], changed: list[File], update: Callable[[File], None]) -> None:
+        files, done = gone + changed, 0
+        while done < len(files):
             with transaction(self.db, "IMMEDIATE"):
-                while done < len(paths) and self._written < _BATCH:
-                    path, done = paths[done], done + 1
-                    if path not in stamps:
-                        self._drop(known[path])
-                    elif path == storable(path):
-                        update((known.get(path) or self._register(path))._replace(stamp=stamps[path]))
-                    if len(paths) > 200:
-                        self.memory.progress.step(f"Indexing {kind}", done, len(paths))
+                while done < len(files) and self._written < _BATCH:
+                    file, done = files[done], done + 1
+                    if done <= len(gone):
+                        self._drop(file)
+                    else:
+                        update(file if file.id else self._register(file))
+                    if len(files) > 200:
+                        self.memory.progress.step(f"Indexing {kind}", done, len(files))
                 self._flush()
 
-    def _register(self, path: str) -> File:
-        return File(self.db.execute("INSERT INTO files(path) VALUES (?)", (path,)).lastrowid or 0, path, "")
+    def _register(self, file: File) -> File:
+        return file._replace(id=self.db.execute("INSERT INTO files(path) VALUES (?)", (file.path,)).lastrowid or 0)
 
-    def _transcript(self, file: File) -> None:
-        rows: list[Row] = []
-        reads: Counter[str] = Counter()
-        opened = False
+    def _job(self, file: File) -> tuple[Parcel | str, bool]:
         try:
-            session = self.memory.transcripts.session(file.path)
-            if session is None:
-                raise BadInput(f"{file.path}{ENDING} cannot be read")
-            for number, turn in enumerate(self.memory.transcripts.stream(file.path)):
-                rows += turn_rows(file.id, number, turn, opens=turn.role == "user" and not opened)
-                opened |= turn.role == "user"
-                if turn.own and turn.role == "call" and not turn.copied:
-                    reads.update(_notes_read(turn.name, storable(turn.text)))
+            return self.memory.transcripts.parcel(file.path) or f"{file.path}{ENDING} cannot be used", not file.id
         except (MemdirError, OSError) as error:
-            self._skip(file, error)
+            return str(error), False
+
+    def _transcript(self, file: File, extract: _Extract | str) -> None:
+        if isinstance(extract, str):
+            self._skip(file, extract)
             return
-        project, name = storable(session.project), storable(session.id)
-        self._replace(file._replace(agent=session.agent, project=project, session=name), rows)
-        self.db.executemany("INSERT INTO reads VALUES (?, ?, ?)", [(file.id, *read) for read in reads.items()])
+        about, first = extract.about, key_of(file.id)
+        project, name = storable(about.project), storable(about.id)
+        rows = [Row(first | row[0], *row[1:]) for row in extract.rows]
+        self._replace(file._replace(agent=about.agent, project=project, session=name), rows, extract.terms)
+        self.db.executemany("INSERT INTO reads VALUES (?, ?, ?)", [(file.id, *read) for read in extract.reads.items()])
         # A note that was indexed before its origin session was captured learns its project now.
         self.db.execute("UPDATE files SET project = ? WHERE session = ? AND +project = ''", (project, name))
 
@@ -107,7 +124,7 @@ class Healer:
                 values = (file.id, claim.key, claim.line, storable(claim.text), claim.struck, seconds(time))
                 self.db.execute("INSERT INTO amended VALUES (?, ?, ?, ?, ?, ?)", values)
 
-    def _skip(self, file: File, error: Exception) -> None:
+    def _skip(self, file: File, error: Exception | str) -> None:
         self.memory.progress.warn(f"{file.path} cannot be searched: {error}")
         self._replace(file, [])
 
@@ -115,7 +132,8 @@ class Healer:
         self._replace(file, [])
         self.db.execute("DELETE FROM files WHERE id = ?", (file.id,))
 
-    def _replace(self, file: File, rows: list[Row]) -> None:
+    def _replace(self, file: File, rows: list[Row], terms: list[str] | None = None) -> None:
+        """`terms` are those of `rows`, for a file that is new."""
         old = set(rows_between(self.db, key_of(file.id), key_of(file.id + 1)))
         stale, fresh = (sorted(old.difference(rows)), [row for row in rows if row not in old]) if old else ([], rows)
         for shelf, entry in _entries(stale):
@@ -123,7 +141,7 @@ class Healer:
         for table in ("passages", "vectors"):
             self.db.executemany(f"DELETE FROM {table} WHERE key = ?", [row[:1] for row in stale])
         self.db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", fresh)
-        for shelf, entry in _entries(fresh):
+        for shelf, entry in _entries(fresh, None if old else terms):
             self._added[shelf].append(entry)
         self._written += len(stale) + len(fresh)
         times = [row.time for row in rows if row.time is not None]
@@ -141,9 +159,32 @@ class Healer:
         remember(self.db, "passages", self.db.execute("SELECT coalesce(sum(passages), 0) FROM files").fetchone()[0])
 
 
-def _entries(rows: Iterable[Row]) -> Iterator[tuple[str, tuple[int, str]]]:
-    for row in rows:
-        yield SHELF_OF[row.key & ROLE_MASK], (row.key, f"{spaced_terms(row.about)} {spaced_terms(row.text)}")
+def _extract(job: tuple[Parcel | str, bool]) -> _Extract | str:
+    """Read a transcript, or say why it cannot be read. Of one that is not new, few rows will need their terms."""
+    parcel, is_new = job
+    if isinstance(parcel, str):
+        return parcel
+    rows: list[Row] = []
+    reads: Counter[str] = Counter()
+    opened = False
+    try:
+        for number, turn in enumerate(parcel.turns()):
+            rows += turn_rows(0, number, turn, opens=turn.role == "user" and not opened)
+            opened |= turn.role == "user"
+            if turn.own and turn.role == "call" and not turn.copied:
+                reads.update(_notes_read(turn.name, storable(turn.text)))
+    except MemdirError as error:
+        return str(error)
+    return _Extract(parcel.about, list(map(tuple, rows)), list(map(_terms, rows)) if is_new else None, reads)
+
+
+def _entries(rows: list[Row], terms: list[str] | None = None) -> Iterator[tuple[str, tuple[int, str]]]:
+    for row, spaced in zip(rows, terms or map(_terms, rows), strict=True):
+        yield SHELF_OF[row.key & ROLE_MASK], (row.key, spaced)
+
+
+def _terms(row: Row) -> str:
+    return f"{spaced_terms(row.about)} {spaced_terms(row.text)}"
 
 
 def _notes_read(tool: str, call: str) -> set[str]:

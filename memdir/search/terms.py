@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from _thread import allocate_lock
+from functools import lru_cache
 
 import Stemmer
 
@@ -87,6 +88,7 @@ def _split(chunk: str) -> list[str]:
     return found
 
 
+@lru_cache(_CACHED // 4)
 def _identifier(word: str) -> list[str]:
     if word.isalpha() and (word[1:].islower() or word.isupper()):
         return _stem(word)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from memdir.errors import BadInput, UsageError
 from memdir.store.layout import TRANSCRIPTS
@@ -26,6 +27,23 @@ if TYPE_CHECKING:
     from memdir import Memory
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_HELD_BYTES = 100_000_000
+"""The size on disk of the transcripts whose turns are kept in memory."""
+
+
+class Parcel(NamedTuple):
+    """All that it takes to read a stored transcript, on any machine."""
+
+    path: str
+    about: Sidecar
+    captures: list[Event]
+    own: OwnFiles
+    data: bytes = b""
+
+    def turns(self, stored: Iterable[str | None] | None = None) -> Iterator[Turn]:
+        """The turns in `data`, or in these lines."""
+        found = _said(lines.of_bytes(self.data) if stored is None else stored, self.about)
+        return finish(_dated(found, self.captures), self.path, self.about.start, self.own, _Copied(self.captures))
 
 
 class Archive:
@@ -34,7 +52,10 @@ class Archive:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._root = memory.root
-        self._read = lru_cache(maxsize=16)(lambda path, _stamp: list(self.stream(path)))
+        self._read: OrderedDict[tuple[str, int, int, int], list[Turn]] = OrderedDict()
+        """The turns last used, by their file's path, size, time and inode."""
+        self._held = 0
+        self._threads = threading.Lock()
 
     def sessions(self) -> list[Session]:
         """Every stored transcript and document, oldest first."""
@@ -54,7 +75,15 @@ class Archive:
             status = (self._root / path).stat()
         except (OSError, ValueError):
             return []
-        return self._read(path, (status.st_size, status.st_mtime_ns, status.st_ino))
+        key = path, status.st_size, status.st_mtime_ns, status.st_ino
+        with self._threads:
+            if key not in self._read:
+                self._read[key] = list(self.stream(path))
+                self._held += status.st_size
+            self._read.move_to_end(key)
+            while self._held > _HELD_BYTES and len(self._read) > 1:
+                self._held -= self._read.popitem(last=False)[0][1]
+            return self._read[key]
 
     def at(self, ref: Ref) -> list[Turn]:
         """The turns on a line. In a text file, that is the turn that the line is part of."""
@@ -65,17 +94,25 @@ class Archive:
         return [turn for turn in found if turn.line + (turn.text.count("\n") if spread else 0) >= ref.line]
 
     def stream(self, path: str) -> Iterator[Turn]:
+        if parcel := self._parcel(path):
+            yield from parcel.turns(lines.of_file(self._root / path))
+
+    def parcel(self, path: str) -> Parcel | None:
+        """A transcript as one value, for a worker to read."""
+        parcel = self._parcel(path)
+        return parcel and parcel._replace(data=(self._root / path).read_bytes())
+
+    def _parcel(self, path: str) -> Parcel | None:
         about = self.sidecar(path)
         if about is None:
-            return
+            return None
         try:
-            found = said_in([self._root / path], about)
+            reader_named(about.format)
         except UsageError as error:
             self._memory.progress.warn(f"{path} is passed over. {error}.")
-            return
-        captures = self._memory.ledger.events("captured", key=path)
+            return None
         own = OwnFiles((str(self._root), about.memory), about.cwd)
-        yield from finish(_dated(found, captures), path, about.start, own, _Copied(captures))
+        return Parcel(path, about, self._memory.ledger.events("captured", key=path), own)
 
     def sidecar(self, path: str) -> Sidecar | None:
         file = os.path.join(self._root, path)
@@ -96,9 +133,12 @@ class Archive:
 
 def said_in(files: list[Path], about: Sidecar, complain: lines.Complain | None = None) -> Iterator[Said]:
     """Read files of stored lines as one transcript."""
+    return _said(chain.from_iterable(map(lines.of_file, files)), about, complain)
+
+
+def _said(stored: Iterable[str | None], about: Sidecar, complain: lines.Complain | None = None) -> Iterator[Said]:
     reader = reader_named(about.format)
-    records = lines.records_of(chain.from_iterable(map(lines.of_file, files)), reader.textual, complain)
-    return separate(reader.read(records), about.delegated)
+    return separate(reader.read(lines.records_of(stored, reader.textual, complain)), about.delegated)
 
 
 def read_turns(file: Path, *, memory: Path | None = None, format: str | None = None) -> list[Turn]:

@@ -73,6 +73,11 @@ def of_file(file: Path) -> Iterator[str | None]:
         yield from split_lines(text)
 
 
+def of_bytes(data: bytes) -> Iterator[str | None]:
+    """The lines of a stored file's contents."""
+    return split_lines(io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", "\n"))
+
+
 def parse_line(line: str) -> list[Any]:
     """The JSON values on a line: as a rule, one. Raise ValueError, with the cause, if it holds anything else."""
     try:

@@ -39,8 +39,8 @@ def test_a_grown_session_is_the_only_file_read_again(memory, session, monkeypatc
     path = session(("user", "first words"), day=2)
     memory.index.heal()
     session(("user", "first words"), ("user", "a walrus arrived"), day=2)
-    read, stream = [], Archive.stream
-    monkeypatch.setattr(Archive, "stream", lambda self, path: read.append(path) or stream(self, path))
+    read, parcel = [], Archive.parcel
+    monkeypatch.setattr(Archive, "parcel", lambda self, path: read.append(path) or parcel(self, path))
     assert sorted(texts(memory, "walrus")) == ["a walrus arrived", "the walrus is old"]
     memory.index.heal()
     assert read == [path]

@@ -1,0 +1,164 @@
+"""Map a pure function over this machine's cores or a cluster. Only the calling process ever writes.
+
+Workers change how long a result takes, never what it is: whatever one fails to deliver is worked out here.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+from memdir.errors import MemdirError, UsageError
+from memdir.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_SAMPLE, _WORTH_STARTING = 0.2, 1.5
+"""Seconds of work done here before the rest is estimated, and the estimate that pays for starting processes."""
+_TASK_SECONDS, _TASK_ITEMS = 0.1, 256
+_MOST_PROCESSES = 4
+"""One process stores what they return, and cannot keep up with more."""
+_PATIENCE = 600.0
+_MOST_FAILURES = 3
+
+
+class Workers:
+    """With no `executor`, work starts here and moves to local processes once it proves long enough."""
+
+    def __init__(self, executor: Executor | None = None, slots: int = 0, progress: Progress = SILENT) -> None:
+        self._executor, self._progress = executor, progress
+        self._slots = slots or min(cores(), _MOST_PROCESSES)
+        self._local: Executor | None = None
+        self._failures = self._keepers = 0
+
+    @property
+    def given(self) -> bool:
+        """Whether the work goes to an executor that the caller chose."""
+        return self._executor is not None
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Let local processes, once started, serve every `map` until the end of this block."""
+        self._keepers += 1
+        try:
+            yield
+        finally:
+            self._keepers -= 1
+            if self._local and not self._keepers:
+                self._local.shutdown(cancel_futures=True)
+                self._local = None
+
+    def map(self, function: Callable[[T], R], items: Iterable[T], sizes: Sequence[int]) -> Generator[R, None, None]:
+        """Yield `function(item)` for each item, in order, taking only a few items ahead.
+
+        `sizes` says how much work each is, in any unit.
+        """
+        work = zip(items, (max(1, size) for size in sizes), strict=False)
+        with self.kept():
+            if executor := self._executor or (len(sizes) > 1 and self._local):
+                yield from self._spread(executor, function, work, rate=0)
+            left, done, spent = sum(sizes), 0, 0.0
+            for number, (item, size) in enumerate(work):
+                (result,), seconds = _run(function, [item])
+                yield result
+                left -= size
+                if number:  # the first also paid for imports
+                    done, spent = done + size, spent + seconds
+                if self._slots > 1 and spent > _SAMPLE and spent / done * left > _WORTH_STARTING:
+                    from memdir.processes import Processes
+
+                    self._local = self._local or Processes(self._slots)
+                    yield from self._spread(self._local, function, work, done / spent)
+
+    def _spread(
+        self, executor: Executor, function: Callable[[T], R], work: Iterator[tuple[T, int]], rate: float
+    ) -> Iterator[R]:
+        """Send the work in tasks that are long enough to be worth sending. `rate` is the size done in a second."""
+        sent: deque[tuple[list[T], int, Future[tuple[list[R], float]] | None]] = deque()
+        try:
+            while True:
+                while len(sent) < 2 * self._slots and (taken := _take(work, rate * _TASK_SECONDS)):
+                    task = [item for item, _ in taken]
+                    sent.append((task, sum(size for _, size in taken), self._submit(executor, function, task)))
+                if not sent:
+                    return
+                task, size, future = sent.popleft()
+                results, seconds = self._collect(future) or _run(function, task)
+                rate = size / max(seconds, 1e-6)
+                yield from results
+        finally:
+            for *_, future in sent:
+                if future:
+                    future.cancel()
+
+    def _submit(
+        self, executor: Executor, function: Callable[[T], R], task: list[T]
+    ) -> Future[tuple[list[R], float]] | None:
+        try:
+            return executor.submit(_run, function, task) if self._failures < _MOST_FAILURES else None
+        except Exception as error:  # each kind of executor has errors of its own
+            self._note(error)
+            return None
+
+    def _collect(self, future: Future[R] | None) -> R | None:
+        try:
+            return future.result(_PATIENCE if self._failures < _MOST_FAILURES else 0) if future else None
+        except Exception as error:
+            self._note(error)
+            return None
+
+    def _note(self, error: Exception) -> None:
+        if not self._failures:
+            cause = str(error).strip().partition("\n")[0] or type(error).__name__
+            self._progress.warn(f"A worker failed, so its work is done in this process: {cause}")
+        self._failures += _MOST_FAILURES if isinstance(error, TimeoutError) else 1
+
+
+def _run(function: Callable[[T], R], task: list[T]) -> tuple[list[R], float]:
+    start = time.perf_counter()
+    return [function(item) for item in task], time.perf_counter() - start
+
+
+def _take(work: Iterator[tuple[T, int]], room: float) -> list[tuple[T, int]]:
+    """The next items, until they fill `room`. There is at least one unless the work is done."""
+    taken = []
+    for item, size in islice(work, _TASK_ITEMS):
+        taken.append((item, size))
+        if (room := room - size) <= 0:
+            break
+    return taken
+
+
+def cores() -> int:
+    """`OMP_NUM_THREADS`, else the cores that this process may use."""
+    with suppress(KeyError, ValueError):
+        return max(1, int(os.environ["OMP_NUM_THREADS"].partition(",")[0]))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def cluster(address: str, progress: Progress = SILENT) -> Iterator[Workers]:
+    """The workers of the Dask scheduler at `address`. They need memctl installed, but no access to the memory."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise UsageError("--cluster needs Dask.", "Install memctl with its `cluster` extra.") from error
+    try:
+        client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, RuntimeError) as error:
+        hint = "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+        raise MemdirError(f"No Dask scheduler answers at {address}: {error}", hint) from error
+    with client:
+        slots = sum(client.nthreads().values())  # type: ignore[no-untyped-call]
+        if not slots:
+            raise MemdirError(f"The cluster at {address} has no workers", f"Start one with: dask worker {address}")
+        yield Workers(client.get_executor(pure=False), slots, progress)  # type: ignore[no-untyped-call]
