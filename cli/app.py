@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import io
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from memdir.errors import MemdirError
+from memdir.errors import MemdirError, UsageError
 
-from .common import emit, say
+from .common import emit, prepare_streams, say
 
 # Each command is the function of its name in the module of `commands` given here.
 COMMANDS = {
@@ -25,6 +25,8 @@ COMMANDS = {
     "Share and erase": {"sync": "sync", "forget": "forget"},
     "For agents": {"remind": "remind", "fold": "fold", "mcp": "mcp", "hook": "hook"},
 }
+_INTERRUPTED = 130
+_LONGEST_CAUSE = 300
 
 
 def _version(wanted: bool) -> None:
@@ -38,7 +40,7 @@ def _version(wanted: bool) -> None:
 def _options(
     ctx: typer.Context,
     directory: Annotated[
-        Path | None, typer.Option("--directory", "-C", metavar="DIR", help="The memory to use.", show_default=False)
+        Path | None, typer.Option("--directory", "-C", metavar="DIR", help="The memory to use, with any command.")
     ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
@@ -46,59 +48,100 @@ def _options(
 ) -> None:
     """Memory for AI agents that shows its evidence and corrects itself overnight.
 
-    Try it: memctl demo
+    Example: memctl demo
+
+    `memctl COMMAND --help` gives a command's options and an example.
 
     Exit codes: 0 done, 1 failed, 2 usage, 3 partly done, 4 busy.
     """
     ctx.obj = directory
 
 
+def _help(command: TyperCommand | TyperGroup) -> str:
+    from .helping import describe
+
+    return "\n".join(describe(command).lines())
+
+
+class _Program(TyperGroup):
+    def get_help(self, ctx: Any) -> str:
+        return _help(self)
+
+
+class _Command(TyperCommand):
+    """It takes `-C` too, so that the option may stand after a command's name."""
+
+    def get_help(self, ctx: Any) -> str:
+        return _help(self)
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return [*super().get_params(ctx), *(each for each in ctx.parent.command.params if each.name == "directory")]
+
+    def invoke(self, ctx: Any) -> None:
+        if directory := ctx.params.pop("directory", None):
+            ctx.parent.obj = Path(directory)
+        try:
+            super().invoke(ctx)
+        except BrokenPipeError:  # typer would call it a failure
+            _stop_printing()
+
+
 def build(only: str | None = None) -> typer.Typer:
     """Make the application, with every command or just the one that is about to run."""
-    app = typer.Typer(
-        name="memctl",
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
+    settings = {"help_option_names": ["-h", "--help"], "color": False if os.environ.get("NO_COLOR") else None}
+    app = typer.Typer(name="memctl", cls=_Program, pretty_exceptions_enable=False, context_settings=settings)
     app.callback()(_options)
     for group, commands in COMMANDS.items():
         for name, module in commands.items():
-            if only in (None, name) and (Path(__file__).parent / "commands" / f"{module}.py").exists():
+            if only in (None, name):
                 function = getattr(import_module(f".commands.{module}", __package__), name)
-                app.command(name, rich_help_panel=group)(function)
+                app.command(name, cls=_Command, rich_help_panel=group)(function)
     return app
 
 
 def run(arguments: list[str], command: str | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    """Run a command line, in which `command` is the first word after any `-C DIR`, and return the exit code."""
+    prepare_streams()
+    if command in (None, "help"):
+        arguments = [*arguments[arguments.index(command) + 1 :][:1], "--help"] if command else ["--help"]
     known = any(command in commands for commands in COMMANDS.values())
     try:
-        try:
-            build(command if known else None)(arguments, prog_name="memctl")
-        finally:
-            sys.stdout.flush()
-    except SystemExit as done:
-        return done.code if isinstance(done.code, int) else int(done.code is not None)
-    except KeyboardInterrupt:
-        return 130
+        code = build(command if known else None)(arguments, prog_name="memctl", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        say(err=True)
+        return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except MemdirError as error:
-        return _fail(error, arguments)
-    except OSError as error:
+        _stop_printing()
+        return 0
+    except Exception as error:
+        if os.environ.get("MEMCTL_DEBUG"):
+            raise
+        return _fail(_explain(error, f"memctl {command}" if known else "memctl"), "--json" in arguments)
+    return code or 0
+
+
+def _stop_printing() -> None:
+    """The reader has gone, as `head` does. Python would complain of it when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _explain(error: Exception, program: str) -> MemdirError:
+    if isinstance(error, MemdirError):
+        return error
+    if isinstance(error, typer.TyperException):
+        return UsageError(error.format_message(), f"See the usage with: {program} --help")
+    if isinstance(error, OSError):
         cause = error.strerror or str(error)
-        return _fail(MemdirError(f"{error.filename}: {cause}" if error.filename else cause), arguments)
-    return 0
+        return MemdirError(f"{error.filename}: {cause}" if error.filename else cause)
+    message = f"memctl hit a bug. {type(error).__name__}: {str(error)[:_LONGEST_CAUSE]}"
+    return MemdirError(message, "For the traceback to put in a report, run it again with MEMCTL_DEBUG=1.")
 
 
-def _fail(error: MemdirError, arguments: list[str]) -> int:
+def _fail(error: MemdirError, json: bool) -> int:
     say(("Error: ", "bold red"), str(error), err=True)
     if error.hint:
         say(("Hint: ", "bold"), error.hint, err=True)
-    if "--json" in arguments:
+    if json:
         emit({"error": str(error), "hint": error.hint})
     return error.exit_code

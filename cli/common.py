@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import codecs
 import dataclasses
+import io
 import json
 import re
 import sys
@@ -14,7 +16,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from rich.console import Console, RenderableType
+    from rich.console import Console
+    from rich.text import Text
 
     from memdir import Memory
 
@@ -26,6 +29,7 @@ Part = str | tuple[str, str]
 """Text, or text and a rich style."""
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PLAIN = str.maketrans({"…": "...", "⋯": "...", "—": "--", "–": "-", "·": "-", "“": '"', "”": '"', "‘": "'", "’": "'"})
 
 
 def directory(ctx: typer.Context) -> Path | None:
@@ -51,21 +55,52 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def say(*parts: Part, err: bool = False) -> None:
-    """Print one line. Nothing in it is read as markup."""
+def prepare_streams() -> None:
+    """Where a console cannot show a character, print plain punctuation for ours and an escape for any other."""
+
+    def spell(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        text = error.object[error.start : error.end].translate(_PLAIN)
+        return text.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("memctl", spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="memctl")
+
+
+def say(*parts: Part, err: bool = False, hang: int | None = None) -> None:
+    """Print one line. Nothing in it is read as markup.
+
+    With `hang`, a terminal breaks it between words and indents the further lines by so much. A line that holds a
+    command to copy should stay whole.
+    """
     stream = sys.stderr if err else sys.stdout
     texts = [(printable(part), "") if isinstance(part, str) else (printable(part[0]), part[1]) for part in parts]
     if stream.isatty():
         from rich.text import Text
 
-        console(err).print(Text.assemble(*texts), soft_wrap=True)
+        text, terminal = Text.assemble(*texts), console(err)
+        terminal.print(text if hang is None else _wrapped(text, terminal.width, hang), soft_wrap=True)
     else:
         print("".join(text for text, _ in texts), file=stream)
 
 
-def draw(renderable: RenderableType) -> None:
-    """Print a rich table or panel. Pass users' text to it as `Text(printable(...))`."""
-    console(False).print(renderable)
+def _wrapped(text: Text, width: int, hang: int) -> Text:
+    from rich.cells import cell_len
+    from rich.text import Text
+
+    breaks, column = [], 0
+    for word in re.finditer(r"\n|[^\S\n]+|\S+", text.plain):
+        size = cell_len(word[0])
+        if column > hang and column + size > width and not word[0].isspace():
+            breaks.append(word.start())
+            column = hang
+        column = 0 if word[0] == "\n" else column + size
+    lines = text.divide(breaks)
+    for line in lines:
+        line.rstrip()
+    return Text("\n" + " " * hang).join(lines)
 
 
 @cache

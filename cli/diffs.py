@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -15,14 +16,44 @@ _STYLES = {"+": "green", "-": "red", "@": "dim"}
 ACTION_STYLES = {"correct": "yellow", "dispute": "red", "learn": "green", "merge": "cyan", "undo": "magenta"}
 
 
-def print_edits(edits: Iterable[Edit], *, context: int = 2, indent: str = "") -> None:
+def print_edits(edits: Iterable[Edit], *, context: int = 2, indent: str = "", quotes: bool = True) -> None:
+    """Each file's changed lines with the changed words marked, then, with `quotes`, what its new footnotes quote."""
+    from dataclasses import replace
+
     from dreaming.proposals import diff
+    from memdir.notes.citations import definitions
+
+    from .words import without_footnotes
 
     for edit in edits:
         state = " (new)" if edit.before is None else " (removed)" if edit.after is None else ""
         say(indent, (edit.path + state, "bold"))
-        for line in diff(edit, context).split("\n")[3:-1]:
-            say(indent, ("  ⋯" if line[0] == "@" else f"{line[0]} {line[1:]}".rstrip(), _STYLES.get(line[0], "")))
+        before, after = (text and without_footnotes(text) for text in (edit.before, edit.after))
+        for parts in _marked(diff(replace(edit, before=before, after=after), context).split("\n")[3:-1]):
+            say(indent, *parts, hang=len(indent) + 2)
+        known = definitions(edit.before or "")
+        for mark, evidence in definitions(edit.after or "").items():
+            if quotes and mark not in known:
+                print_evidence(evidence, indent=indent)
+
+
+def _marked(lines: list[str]) -> list[list[Part]]:
+    """Style the lines of a unified diff. Where lines are replaced one for one, the words that differ stand out."""
+    from .words import compare
+
+    styled: list[list[Part]] = [
+        [("  ⋯" if line[0] == "@" else f"{line[0]} {line[1:]}".rstrip(), _STYLES.get(line[0], ""))] for line in lines
+    ]
+    for block in re.finditer(r"(-+)(\++)", "".join(line[0] for line in lines)):
+        if len(block[1]) == len(block[2]):
+            for old, new in zip(range(*block.span(1)), range(*block.span(2)), strict=True):
+                runs = compare(lines[old][1:], lines[new][1:])
+                for at, side in ((old, "old"), (new, "new")):
+                    sign, shown = lines[at][0], [run for run in runs if run[0] in ("same", side)]
+                    strong = " bold underline" if len(shown) > 1 else ""
+                    words = ((text, _STYLES[sign] + strong * (kind == side)) for kind, text in shown)
+                    styled[at] = [(f"{sign} ", _STYLES[sign]), *words]
+    return styled
 
 
 def print_evidence(evidence: Evidence, excerpt: Iterable[Said] = (), *, indent: str = "  ") -> None:
@@ -33,6 +64,6 @@ def print_evidence(evidence: Evidence, excerpt: Iterable[Said] = (), *, indent: 
         before, quote, after = said.text.partition(" ".join(evidence.quote.split()))
         cited = said.line == evidence.line
         words: list[Part] = [before, (quote, "bold"), after] if cited else [(said.text, "dim")]
-        say(indent, "> " if cited else "  ", (f"{said.role:>9}: ", "dim"), *words)
+        say(indent, "> " if cited else "  ", (f"{said.role:>9}: ", "dim"), *words, hang=len(indent) + 13)
     if not turns:
-        say(indent, f'> "{evidence.quote}"')
+        say(indent, f'> "{evidence.quote}"', hang=len(indent) + 2)

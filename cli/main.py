@@ -6,7 +6,7 @@ import sys
 def main() -> int:
     arguments = sys.argv[1:]
     directory, rest = _split_directory(arguments)
-    if rest[:1] == ["hook"] and "--help" not in rest:
+    if rest[:1] == ["hook"] and not {"--help", "-h"} & set(rest):
         from .hooks.entry import run_hook
 
         return run_hook(directory, rest[1:])

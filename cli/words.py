@@ -46,6 +46,11 @@ def compare(before: str, after: str) -> list[Run]:
     return [run for run in runs if run[1]]
 
 
-def _lines(text: str) -> list[str]:
+def without_footnotes(text: str) -> str:
+    """A note without our footnotes, their marks, or the blank line that set them off."""
     bare = citations.MARK.sub("", citations.DEFINITION.sub("", text))
-    return [line for line in bare.splitlines() if line.strip()]
+    return bare if bare == text else bare.rstrip() + "\n"
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in without_footnotes(text).splitlines() if line.strip()]

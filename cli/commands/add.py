@@ -16,8 +16,10 @@ def add(
         list[str] | None, typer.Argument(metavar="[TEXT]", help="The note. With none, or `-`, it is read from stdin.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="Its name. The default is its first words.")] = None,
-    description: Annotated[str | None, typer.Option(help="Its line in the index.")] = None,
-    kind: Annotated[str, typer.Option("--type", help="user, feedback, project or reference.")] = "project",
+    description: Annotated[str | None, typer.Option(metavar="TEXT", help="Its line in the index.")] = None,
+    kind: Annotated[
+        str, typer.Option("--type", metavar="TYPE", help="user, feedback, project or reference.")
+    ] = "project",
     project: Annotated[str | None, typer.Option(help="The project that it is about, or `*` for all.")] = None,
     pinned: Annotated[bool, typer.Option("--pin", help="Keep it in MEMORY.md when that is full.")] = False,
     expires: Annotated[str | None, typer.Option(metavar="DATE", help="When a dream should retire it.")] = None,

@@ -20,7 +20,7 @@ def browse(
     ] = None,
     json: Json = False,
 ) -> None:
-    """See the notes, their evidence, past dreams and the wiki in a browser.
+    """See notes, evidence, past dreams and the wiki in a browser.
 
     Example: memctl browse
     """

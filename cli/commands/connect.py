@@ -50,9 +50,11 @@ def connect(
     auto_dream: Annotated[bool | None, _offer("--auto-dream/--no-auto-dream", "Claude Code's own dreams.")] = None,
     json: Json = False,
 ) -> None:
-    """Install the hooks, the MCP server and the skill in an agent, after showing the diff.
+    """Connect an agent: its hooks, the MCP server and the skill.
 
     Example: memctl connect claude-code
+
+    It shows the diff of the agent's settings, and asks, before it writes anything.
     """
     from memdir.transcripts.discover import repository_root
 

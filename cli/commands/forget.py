@@ -27,7 +27,7 @@ def forget(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Remove a note, a session or some text, with all that was derived from it.
+    """Remove a note, a session or some text, and all that came of it.
 
     Example: memctl forget "14 Alder Road" --purge
     """

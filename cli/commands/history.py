@@ -19,7 +19,9 @@ Target = Annotated[
 def log(
     ctx: typer.Context,
     note: Annotated[str | None, typer.Argument(help="Only the changes to this note.")] = None,
-    dream: Annotated[str | None, typer.Option(help="Only this dream's changes: its id, or `last`.")] = None,
+    dream: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this dream's changes: its id, or `last`.")
+    ] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="At most so many changes.")] = 50,
     json: Json = False,
 ) -> None:
@@ -62,16 +64,18 @@ def diff(
     for commit, edits in changes:
         print_commit(commit)
         if commit.reason and edits:
-            say("    ", (" ".join(commit.reason.split()), "dim"))
+            say("    ", (" ".join(commit.reason.split()), "dim"), hang=4)
         print_edits(edits, indent="    ")
         say()
     return None
 
 
 def undo(ctx: typer.Context, target: Target = None, json: Json = False) -> None:
-    """Take back a change or a whole dream. No dream redoes it without newer evidence.
+    """Take back a change or a whole dream.
 
     Example: memctl undo 3fa91c0
+
+    No dream redoes it without newer evidence.
     """
     import dreaming
 
@@ -90,7 +94,13 @@ def undo(ctx: typer.Context, target: Target = None, json: Json = False) -> None:
 
 def print_commit(commit: Commit, *, indent: str = "", dated: bool = False) -> None:
     action = (f"{commit.action or 'edit':8}", ACTION_STYLES.get(commit.action, "blue"))
-    say(indent, (f"{commit.id[:7]} {day(commit.time) + ' ' if dated else ''}", "dim"), action, commit.subject)
+    say(
+        indent,
+        (f"{commit.id[:7]} {day(commit.time) + ' ' if dated else ''}", "dim"),
+        action,
+        commit.subject,
+        hang=len(indent) + 16,
+    )
 
 
 def commit_fields(commit: Commit) -> dict[str, object]:

@@ -11,9 +11,11 @@ def hook(
     ctx: typer.Context,
     agent: Annotated[str, typer.Argument(help="claude-code, codex or gemini. Default: told from the event.")] = "",
 ) -> None:
-    """Answer the agent's event on standard input. `connect` installs it, and it always exits 0.
+    """Answer the agent's event on standard input.
 
     Example: memctl hook claude-code < event.json
+
+    `memctl connect` installs it for you. It always exits 0.
     """
     from ..hooks.entry import run_hook
 

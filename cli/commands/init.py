@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +22,7 @@ def init(
     project: Annotated[str | None, typer.Option(metavar="NAME", help="The project that the notes are about.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a new memory, or adopt a folder of Markdown without changing a byte of it.
+    """Make a new memory, or adopt a folder of Markdown unchanged.
 
     Example: memctl init ~/notes/agent-memory
     """
@@ -48,5 +49,5 @@ def init(
             f"The repository at {report.excluded_from} now ignores it. Beware: `git clean -ffdx` there would delete it."
         )
     if report.created:
-        option = "" if locate(None).resolve() == report.root else f" -C {report.root}"
+        option = "" if locate(None).resolve() == report.root else f" -C {shlex.quote(str(report.root))}"
         say(("Next: ", "bold"), f"memctl{option} capture, then memctl{option} dream")

@@ -8,9 +8,11 @@ from ..common import directory
 
 
 def mcp(ctx: typer.Context) -> None:
-    """Serve the memory to an agent over MCP, on standard input and output. `connect` installs it.
+    """Serve the memory over MCP, on standard input and output.
 
     Example: claude mcp add memctl -- memctl mcp
+
+    `memctl connect` installs it for you.
     """
     from memdir import Memory
     from memdir.store.locate import locate, registered

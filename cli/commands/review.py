@@ -24,7 +24,7 @@ def review(
     every: Annotated[bool, typer.Option("--all", help="Decide every proposal at once.")] = False,
     json: Json = False,
 ) -> None:
-    """Go through the changes that a dream was not sure of, each beside its evidence.
+    """Accept, edit or reject what a dream was not sure of.
 
     Example: memctl review 3fa91c --accept
     """
@@ -71,8 +71,8 @@ def _show(memory: Memory, proposal: Proposal) -> None:
 
     change = proposal.change
     say((f"{proposal.id} ", "magenta"), (change.subject, "bold"))
-    say("  ", " ".join(f"{change.reason} {change.doubt}".split()))
-    print_edits(change.edits, indent="  ")
+    say("  ", " ".join(f"{change.reason} {change.doubt}".split()), hang=2)
+    print_edits(change.edits, indent="  ", quotes=False)
     for evidence in change.evidence:
         print_evidence(evidence, excerpt(memory, evidence))
     say()

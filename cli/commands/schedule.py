@@ -39,7 +39,7 @@ def schedule(
     judge: Annotated[JudgeName | None, typer.Option(help="Embedded models (the default), or rules alone.")] = None,
     model: Annotated[str | None, typer.Option(help="A litellm name, claude, codex, or a command of yours.")] = None,
     max_calls: Annotated[int | None, typer.Option(min=0, help="Model calls a night, for each memory.")] = None,
-    env_file: Annotated[Path | None, typer.Option(help="NAME=value lines, such as API keys, for the job.")] = None,
+    env_file: Annotated[Path | None, typer.Option(metavar="FILE", help="NAME=value lines, such as API keys.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Show what would be installed.")] = False,
     if_due: Annotated[bool, typer.Option("--if-due", help="Run only if tonight's work is not done yet.")] = False,
     job_file: Annotated[Path | None, typer.Option("--job", hidden=True)] = None,

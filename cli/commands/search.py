@@ -112,7 +112,7 @@ def show_hits(hits: "list[Hit]", query: str, *, whole: bool, around: bool) -> No
         say((str(hit.ref), "cyan"), (f"  {day(hit.time)}  {_who(hit)}", "dim"))
         for each in (*hit.before, hit, *hit.after) if around else (hit,):
             if each is hit:
-                say("  ", *_marked(hit.text, asked, whole))
+                say("  ", *_marked(hit.text, asked, whole), hang=2)
             else:
                 say(
                     (f"  L{each.line} {_who(each) if each.kind == 'transcript' else ''}".rstrip() + ": ", "dim"),

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def status(ctx: typer.Context, json: Json = False) -> None:
-    """Show how the memory stands, what is connected to it, and what has failed lately.
+    """Show how the memory stands, what is connected and what failed.
 
     Example: memctl status
     """
@@ -98,7 +98,7 @@ def _print_set_up(connected: list[tuple[Connection, bool]], job: Schedule | None
 
 
 def _row(label: str, *parts: Part) -> None:
-    say((f"{label:13}", "bold"), *parts)
+    say((f"{label:13}", "bold"), *parts, hang=13)
 
 
 def _next(command: str, needed: object = True) -> Part:

@@ -19,7 +19,7 @@ def sync(
     quiet: Quiet = False,
     as_json: Json = False,
 ) -> None:
-    """Share the memory with other machines or a team, through any git remote.
+    """Share the memory with other machines, through a git remote.
 
     Example: memctl sync git@example.com:you/memory.git
     """

@@ -19,7 +19,7 @@ def why(
     what: Annotated[list[str], typer.Argument(metavar="NOTE|NOTE#L7|WORDS", help="What to explain.")],
     json: Json = False,
 ) -> None:
-    """Show who said a claim, the words around it, and the commits that shaped it.
+    """Show who said a claim, and the commits that shaped it.
 
     Example: memctl why staging port
     """
@@ -30,14 +30,14 @@ def why(
         return emit({"claims": [_as_json(explanation) for explanation in explanations]})
     for explanation in explanations:
         claim, verdict = explanation.claim, explanation.verdict
-        say((claim.text, "bold strike" if claim.struck else "bold"))
+        say((claim.text, "bold strike" if claim.struck else "bold"), hang=0)
         say("  ", (verdict, _STYLES[verdict]), (f"  {claim.ref}, written {day(explanation.date)}", "dim"))
         for wording in explanation.earlier:
-            say(("  was: ", "dim"), wording)
+            say(("  was: ", "dim"), wording, hang=7)
         for source in explanation.sources:
             print_evidence(source.evidence, source.excerpt)
         if not explanation.sources:
-            say("  No dream has found evidence for or against it in the captured sessions.")
+            say("  No dream has found evidence for or against it in the captured sessions.", hang=2)
         for commit in explanation.commits:
             print_commit(commit, indent="  ", dated=True)
         say()
