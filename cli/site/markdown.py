@@ -53,13 +53,14 @@ class _Rendering:
         self._body = Body()
         self._words: list[str] = []
         self._anchors: set[str] = set()
+        self._unshown = dict(enumerate(claims))
 
     def run(self) -> Body:
         note, parser = self._note, _parser()
         stamp = digest(note.text)  # no text can hold its own hash, so none can forge a verdict
         pieces, done = [], note.body_start
         for number, (claim, _) in enumerate(self._claims):
-            pieces += [note.text[done : claim.end], f"{{{stamp}:{number}}}"]
+            pieces += [note.text[done : claim.end], f" {{{stamp}:{number}}}"]
             done = claim.end
         source = citations.MARK.sub("", citations.DEFINITION.sub("", "".join([*pieces, note.text[done:]])))
         env = {"mark": re.compile(rf"\{{{stamp}:(\d+)\}}")}
@@ -78,6 +79,8 @@ class _Rendering:
             token.tag = "h2" if token.tag == "h1" else token.tag
             self._words.append(" ")
         self._body.html = Markup(env["mark"].sub("", parser.renderer.render(tokens, parser.options, env)))
+        for number, (claim, _) in list(self._unshown.items()):  # it ended inside a link, or in a row's spare cell
+            self._body.html += Markup('<p class="quiet">{} {}</p>').format(claim.text, self._verdict(number))
         self._body.words = " ".join(env["mark"].sub("", "".join(self._words)).split())
         return self._body
 
@@ -92,14 +95,14 @@ class _Rendering:
             elif token.type == "image":
                 token.type, token.content = "text", f"[image: {token.content or token.attrs['src']}]"
             elif token.type == "verdict":
-                token.type, token.content = "html_inline", self._verdict(int(token.content))
+                token.type, token.content = "html_inline", str(self._verdict(int(token.content)))
             else:
                 self._words.append(" " if token.type.endswith("break") else token.content)
 
-    def _verdict(self, number: int) -> str:
-        claim, verdict = self._claims[number]
+    def _verdict(self, number: int) -> Markup:
+        claim, verdict = self._unshown.pop(number)
         anchor = "".join(f' id="{name}"' for name in self._anchor(f"L{claim.line}").values())
-        return Markup(' <button class="verdict {0}" popovertarget="claim-{1}"{2}>{0}</button>').format(
+        return Markup('<button class="verdict {0}" popovertarget="claim-{1}"{2}>{0}</button>').format(
             verdict, number, Markup(anchor)
         )
 
@@ -157,7 +160,7 @@ def _verdict_mark(state: StateInline, silent: bool) -> bool:
     match = state.env["mark"].match(state.src, state.pos, state.posMax)
     if not match:
         return False
-    if not silent:
+    if not silent and not state.linkLevel:
         state.push("verdict", "", 0).content = match[1]
     state.pos = match.end()
     return True
