@@ -11,8 +11,8 @@ CREATE TABLE IF NOT EXISTS wordings (key INTEGER PRIMARY KEY, count INTEGER);
 CREATE TABLE IF NOT EXISTS holders (key INTEGER, source INTEGER, PRIMARY KEY (key, source)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS held (source INTEGER PRIMARY KEY, keys BLOB);
 """
-_COMMON = 64
-"""Counts stop here, so that one more copy of a common clause does not reopen every document that has it."""
+_EXACT = 32
+"""Higher counts are rounded, so that one more copy of a clause seldom reopens every document that has it."""
 _THESE = "SELECT value FROM json_each(?)"
 
 
@@ -39,16 +39,22 @@ def remove(db: sqlite3.Connection, source: int) -> None:
 
 
 def counts(db: sqlite3.Connection, keys: set[int]) -> dict[int, int]:
-    rows = db.execute(
-        f"SELECT key, min(count, ?) FROM wordings WHERE key IN ({_THESE})", (_COMMON, json.dumps([*keys]))
-    )
-    return dict.fromkeys(keys, 1) | dict(rows)
+    rows = db.execute(f"SELECT key, count FROM wordings WHERE key IN ({_THESE})", (json.dumps([*keys]),))
+    return dict.fromkeys(keys, 1) | {key: _rounded(count) for key, count in rows}
+
+
+def _rounded(count: int) -> int:
+    dropped = 0 if count < _EXACT else count.bit_length() - 3
+    return count >> dropped << dropped
 
 
 def _reopen(db: sqlite3.Connection, listed: str) -> None:
+    """Mark the holders of the wordings for which one more document makes a difference."""
+    db.create_function("rounded", 1, _rounded, deterministic=True)
     db.execute(
         f"""UPDATE sources SET stale = 1 WHERE id IN (
-            SELECT source FROM wordings CROSS JOIN holders USING (key) WHERE key IN ({_THESE}) AND count < ?
+            SELECT source FROM wordings CROSS JOIN holders USING (key)
+            WHERE key IN ({_THESE}) AND rounded(count) != rounded(count + 1)
         ) AND NOT +stale""",
-        (listed, _COMMON),
+        (listed,),
     )

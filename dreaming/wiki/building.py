@@ -6,7 +6,8 @@ import sqlite3
 from dataclasses import dataclass
 
 from dreaming.state import Dream
-from dreaming.wiki import edits, topics
+from dreaming.wiki import edits
+from dreaming.wiki.choosing import choose
 from dreaming.wiki.corpus import Corpus, is_document
 from dreaming.wiki.listing import Entry, index_pages
 from dreaming.wiki.overview import overview
@@ -70,8 +71,8 @@ def _plan(corpus: Corpus, shelf: Shelf, dream: Dream, settings: WikiSettings) ->
         documents
     )
     room = int(_SHARE_OF_SOURCES * corpus.size - used) - listed - _SUBJECT_LINE * subjects
-    standing = [page.subject.removeprefix(TOPIC) for page in shelf.pages if page.subject.startswith(TOPIC)]
-    chosen, lesser = topics.choose(corpus, standing, max(room, _LEAST_ROOM), settings.max_topics)
+    standing = {page.subject.removeprefix(TOPIC) for page in shelf.pages if page.subject.startswith(TOPIC)}
+    chosen, lesser = choose(corpus, standing, max(room, _LEAST_ROOM), settings.max_topics)
     about = topic_pages(corpus, shelf, chosen)
     digests = {page.subject: page for page in document_pages(corpus, shelf)}
     due = [subject for subject, page in digests.items() if _is_due(shelf, page)]

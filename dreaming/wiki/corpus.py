@@ -24,7 +24,7 @@ from memdir.types import Session, Turn, digest
 
 T = TypeVar("T")
 
-VERSION = 4
+VERSION = 5
 """Raise it when statements, subjects or digests are worked out differently: every source is then read again."""
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT);
@@ -52,7 +52,7 @@ class Corpus:
     def __init__(self, db: sqlite3.Connection, dream: Dream, notes: Mapping[str, Note], retired: Retired) -> None:
         self.db, self.retired, self._dream = db, retired, dream
         self.notes = {path: note for path, note in notes.items() if not note.generated and path == storable(path)}
-        self.sessions = _latest(dream.memory.transcripts.sessions())
+        self.sessions, self._earlier = _latest(dream.memory.transcripts.sessions())
         self.size = sum(len(note.text) for note in self.notes.values()) + sum(s.size for s in self.sessions.values())
         self.complete = True
         """Whether every source has been read. Until then, what is missing from the cache proves nothing."""
@@ -65,7 +65,7 @@ class Corpus:
                 self.db.execute(f"DELETE FROM {table}" + " WHERE name != 'version'" * (table == "meta"))
         projects = {session.id: session.project for session in self.sessions.values()}
         stamps = {path: digest(note.text, projects.get(note.origin)) for path, note in self.notes.items()}
-        stamps |= {path: str(session.size) for path, session in self.sessions.items()}
+        stamps |= {path: f"{session.size} {self._earlier.get(path)}" for path, session in self.sessions.items()}
         known = dict(self.db.execute("SELECT path, stamp FROM sources"))
         for path in [path for path in known if known[path] != stamps.get(path)]:
             self._drop(path)
@@ -151,7 +151,9 @@ class Corpus:
         found = documents.summarise(
             sentences, counts, session.size, lambda s: self.retired.admits(said(s.line, s.text))
         )
-        summary = json.dumps(asdict(found), ensure_ascii=False)
+        earlier = self._earlier.get(path, "")
+        former = documents.replaced(reading.read(self._turns(earlier))[1], sentences, found) if earlier else []
+        summary = json.dumps({**asdict(found), "earlier": earlier, "former": former}, ensure_ascii=False)
         page, size = (digest(VERSION, path, summary), found.size) if found.worth_a_page else (None, 0)
         self._unstore(path)
         self._store(said(*quote) for quote in found.quotes if quote.form or statements.stands_alone(quote.text))
@@ -195,8 +197,13 @@ def is_document(session: Session) -> bool:
     return session.format == "document"
 
 
-def _latest(sessions: list[Session]) -> dict[str, Session]:
-    """Every transcript, and of each document only its last revision, in the place of its first."""
-    last = {session.id: session for session in sessions if is_document(session)}
+def _latest(sessions: list[Session]) -> tuple[dict[str, Session], dict[str, str]]:
+    """Every transcript and each document's last revision by path, and the path of the revision before that."""
+    last: dict[str, Session] = {}
+    earlier: dict[str, str] = {}
+    for session in filter(is_document, sessions):
+        if session.id in last:
+            earlier[session.path] = last[session.id].path
+        last[session.id] = session
     chosen = [session for session in sessions if not is_document(session)] + list(last.values())
-    return {session.path: session for session in chosen}
+    return {session.path: session for session in chosen}, earlier

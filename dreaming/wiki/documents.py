@@ -24,6 +24,7 @@ _PERVASIVE = 3
 """A term in more sentences than this, such as a party's name, is a reason to quote only the first of them."""
 _SHARE_OF_SOURCE, _PAGE_FRAME, _LINK = 0.15, 400, 70
 _ROOM_FOR_A_FORM, _SHORTEST_FORM, _MOST_ROOM = 2_000, 1_500, 60_000
+_MOST_REPLACED = 10
 _SHORTEST, _LONGEST, _AROUND = 30, 600, 160
 
 
@@ -74,6 +75,13 @@ def summarise(
     quoted = "\n".join(quote.text for quote in quotes)
     left = sorted((line, term) for term, line in vital.items() if not _stands_in(quoted, term)) if fits else []
     return Digest(quotes, left, shared, fits and len(quotes) + len(left) >= (1 if shared else 2))
+
+
+def replaced(earlier: list[Sentence], sentences: list[Sentence], found: Digest) -> list[tuple[int, str]]:
+    """The sentences of an earlier revision that a quoted one restates with other key terms."""
+    quoted, same = {quote.text for quote in found.quotes}, {sentence.text for sentence in sentences}
+    frames = {sentence.frame for sentence in sentences if sentence.text in quoted}
+    return [(old.line, old.text) for old in earlier if old.frame in frames and old.text not in same][:_MOST_REPLACED]
 
 
 def _own(sentences: list[Sentence], counts: Mapping[int, int], usual: int) -> Iterator[tuple[Sentence, list[Term]]]:

@@ -34,8 +34,8 @@ _TERM = re.compile(
             |[\w.-]{{1,64}}(?:/[\w.-]+)*/[\w-]+\.[a-z]\w*|[\w-]{{2,64}}\.[a-z]{{2,4}}\b)
         |(?P<amount>(?:(?:[A-Z]{{1,2}}\$|[$€£¥₹]|[A-Z]{{3}}(?=\ \d+[,.]\d))\ ?)?{_NUMBER}
                 (?:(?:k|m|bn|M|x)\b|\ {_SPELLED})?(?:[\ -]?{_UNIT})?(?![A-Za-z0-9])
-            |{_SPELLED}(?:[\ -]{_SPELLED})*(?:\ {_UNIT})?\ \([$€£]?{_NUMBER}%?\)(?:[\ -]{_UNIT})?
-            |{_SPELLED}(?:[\ -]{_SPELLED})*[\ -]{_UNIT})
+            |{_SPELLED}(?:[\ -]{_SPELLED}){{0,9}}(?:\ {_UNIT})?\ \([$€£]?{_NUMBER}%?\)(?:[\ -]{_UNIT})?
+            |{_SPELLED}(?:[\ -]{_SPELLED}){{0,9}}[\ -]{_UNIT})
         |(?P<identifier>(?=[\w-]{{0,40}}[\d_])[A-Za-z0-9]+(?:[-_.]?[A-Za-z0-9]+)*+)
         |(?P<name>{_CAPITALISED}(?:\ (?:&\ )?{_CAPITALISED}(?![\w-]|\ \d))*)
     )""",

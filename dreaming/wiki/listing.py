@@ -9,6 +9,7 @@ from dreaming.wiki.corpus import VERSION, Corpus
 from dreaming.wiki.pages import Page
 from dreaming.wiki.shelf import Shelf
 from dreaming.wiki.topics import Topic
+from memdir.notes.links import stem
 from memdir.store.layout import WIKI
 from memdir.types import digest
 
@@ -36,6 +37,7 @@ def index_pages(
     groups: dict[str, list[Entry]] = defaultdict(list)
     groups["Topics"] = sorted((_topic_entry(page) for page in topics), key=_alphabetical)
     groups["Documents"] = documents if len(documents) > _MOST_INLINE else sorted(documents, key=_alphabetical)
+    groups["Other pages"] = [Entry(stem(path), path) for path in shelf.others]
     notes = [note for note in corpus.notes.values() if not note.is_index]
     for note in sorted(notes, key=lambda note: (note.type not in _NOTE_KINDS, note.type, note.path.casefold())):
         folder = note.path.partition("/")[0] if "/" in note.path else "notes"

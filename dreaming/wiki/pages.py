@@ -55,7 +55,7 @@ class Page:
         listing = "index" if self.template == "index" else None
         fields = {"generated": True, "type": listing, "project": self.project, "subject": self.subject}
         head = frontmatter.write(fields | {"sources": self.sources, "overview": overview is not None or None})
-        tools = {"link": link, "cite": cite, "text": escape, "index": index, "overview": overview}
+        tools: dict[str, Any] = {"link": link, "cite": cite, "text": escape, "index": index, "overview": overview}
         body = render(f"wiki/{self.template}.md", title=self.title, **tools, **self.values())
         return seal(memory.store.redactor.text(f"{head}\n{body.strip()}\n"))
 

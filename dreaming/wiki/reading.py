@@ -13,6 +13,8 @@ from dreaming.wiki.markup import flatten
 from memdir.types import Turn, digest
 
 _LONGEST_HEADING, _NARROWEST_WRAP, _READ_FOR_ORDERS = 10, 50, 600
+_LONGEST = 8_000
+"""Characters of one sentence that are read. What runs on further is data, not prose."""
 _MARKER = r"(?:[-*+•]|\(?(?:\d+(?:\.\d+)*|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+(?= +[A-Z*])|#{1,6}|>)[ \t]+"
 _OPENS_A_UNIT = re.compile(rf"[ \t]*(?:{_MARKER}|\||\**[A-Z][\w ]{{1,30}}:\** )")
 _ENDS_A_UNIT = re.compile(r"(?:[.:;!?|]\W*|[;,] (?:and|or)\s*)$")
@@ -51,7 +53,7 @@ def read(turns: Iterable[Turn]) -> tuple[str, list[Sentence]]:
     title, found = "", dict[str, Sentence]()
     for turn in turns:
         for line, source in _pieces(turn) if turn.role == "document" else ():
-            text = flatten(source[_leading(source) :]).strip("| ")
+            text = flatten(source[_leading(source) :][:_LONGEST]).strip("| ")
             if text in found or not re.search(r"\w", text):
                 continue
             terms = key_terms(text)

@@ -59,6 +59,7 @@ class Shelf:
             )
         rows = db.execute("SELECT path, subject, sources, edited, overview FROM shelf ORDER BY length(path), path")
         self.pages = [page for page in map(Stored._make, rows) if page.subject]
+        self.others = sorted(set(filter(layout.is_markdown, found)) - {page.path for page in self.pages})
         self._by_subject = {page.subject: page for page in reversed(self.pages)}
         self._taken = {layout.fold(path) for path in found}
 

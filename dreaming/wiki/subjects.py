@@ -55,8 +55,8 @@ def mentions(statement: Statement) -> Mentions:
         if term.kind in ("code", "path", "identifier") and term.text.count(" ") < 3:
             add(term.text, Use.NAME)
         elif not term.is_value and term.text.casefold() not in _EMPTY:
-            before = statement.text[: term.start].split()[-1:]
-            defined = statement.kind == "document" and " " not in term.text and "".join(before).lower() in DETERMINERS
+            article = "".join(statement.text[: term.start].lower().split()[-1:])
+            defined = statement.kind == "document" and " " not in term.text and article in DETERMINERS
             add(term.text, Use.CAPITAL if term.kind == "opening" or term.text.isupper() or defined else Use.NAME)
     if statement.kind == "document":
         if statement.key:

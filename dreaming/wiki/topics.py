@@ -1,12 +1,10 @@
-"""Which subjects earn a page, and what stands on each."""
+"""What stands on the page of a subject."""
 
 from __future__ import annotations
 
-import json
-import math
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import msgspec
 
@@ -14,17 +12,14 @@ from dreaming.language.grammar import is_verb
 from dreaming.wiki.corpus import Corpus
 from dreaming.wiki.retired import Former
 from dreaming.wiki.statements import Statement
-from dreaming.wiki.subjects import Mentions, Use, key_of, mentions
-from memdir.notes.links import stem
+from dreaming.wiki.subjects import Mentions, Use, mentions
 from memdir.search.terms import terms
 from memdir.types import claim_key
 
-_LEAST_STATEMENTS, _LEAST_SOURCES = 3, 2
-_MOST_READ, _LARGEST_PAGE = 600, 40_000
+_MOST_READ = 600
 _MOST = {"cited": 200, "note": 20, "document": 60, "user": 8}
 _MOST_PER_SOURCE, _MOST_SESSIONS = 4, 8
 _LONGEST_TITLE = 120
-_MOSTLY_SHOWN = 0.6
 _LEAST_FOR_SECTIONS, _LEAST_IN_SECTION = 16, 3
 _PAGE_FRAME, _MARKUP, _LINK = 450, 24, 80
 
@@ -64,84 +59,15 @@ class Topic(msgspec.Struct, frozen=True):
     @property
     def size(self) -> int:
         """About how many bytes its page has."""
-        lines = sum(len(f"{each.text}{each.path}".encode()) + _MARKUP for each in (*self.statements, *self.former))
+        cited = [each.text + each.path for each in self.statements] + [each.text + each.path for each in self.former]
+        lines = sum(len(text.encode()) + _MARKUP for text in cited)
         labels = sum(len(each.name[:48]) for each in self.statements if each.path == each.source)
         notes = {each.name + each.source for each in self.statements if each.kind == "note"}
         listed = sum(len(text) + _MARKUP for text in (*notes, *self.sections, *(path for _, path, _ in self.sessions)))
         return _PAGE_FRAME + lines + labels + listed
 
 
-def choose(corpus: Corpus, standing: Collection[str], room: int, most: int) -> tuple[list[Topic], list[Topic]]:
-    """The topics that get a page within `room` bytes, and lesser ones that the index can point to.
-
-    Subjects in `standing` have a page already and keep their place, so that pages do not come and go.
-    """
-    _score_the_touched(corpus)
-    notes = {
-        key_of(name)
-        for note in corpus.notes.values()
-        for name in (stem(note.path), *note.names)
-        if "-" in name or "_" in name
-    }
-    titled = json.dumps(sorted({key for note in corpus.notes.values() for key in _keys_of_title(note.title)}))
-    rows = corpus.db.execute(
-        """SELECT subject, draft FROM topics WHERE named OR subject IN (SELECT value FROM json_each(?))
-        ORDER BY subject NOT IN (SELECT value FROM json_each(?)), score DESC, subject LIMIT ?""",
-        (titled, json.dumps([*standing]), 2 * most),
-    ).fetchall()
-    largest = min(room // 2, _LARGEST_PAGE)
-    pages, lesser, shown = list[Topic](), list[Topic](), list[set[str]]()
-    for subject, saved in (row for row in rows if row[0] not in notes):
-        topic = msgspec.json.decode(saved, type=Topic) if saved else _draft(corpus, subject)
-        if not saved:
-            corpus.db.execute("UPDATE topics SET draft = ? WHERE subject = ?", (msgspec.json.encode(topic), subject))
-        texts = {statement.text for statement in topic.statements}
-        sources = Counter(statement.path for statement in topic.statements)
-        written = any(statement.kind != "user" for statement in topic.statements)
-        if (
-            not (written or len(sources) > _LEAST_SOURCES)
-            or len(sources.keys() | {path for _, path, _ in topic.sessions}) < _LEAST_SOURCES
-        ):
-            continue
-        if any(len(texts & other) > _MOSTLY_SHOWN * len(texts) for other in shown):
-            continue
-        shown.append(texts)
-        connects = len(texts) >= _LEAST_STATEMENTS and len(texts) - max(sources.values()) >= _LEAST_SOURCES
-        topic = topic.within(largest)
-        if connects and topic.size <= room and len(pages) < most:
-            pages.append(topic)
-            room -= topic.size
-        elif written:
-            lesser.append(topic)
-    return pages, lesser
-
-
-def _score_the_touched(corpus: Corpus) -> None:
-    """A subject is a name if it is mostly written as one, and a topic if it is often enough a noun."""
-    corpus.db.execute("DELETE FROM topics WHERE subject IN touched")
-    rows = corpus.db.execute(
-        """SELECT subject, count(DISTINCT path), total(kind NOT IN ('objection', 'aside')) AS quotable, count(*),
-            total(use = ?), total(use = ?), total(use = ?)
-        FROM touched CROSS JOIN mentions USING (subject) CROSS JOIN statements ON id = statement
-        GROUP BY subject HAVING quotable AND count(DISTINCT path) >= ?""",
-        (int(Use.NAME), int(Use.CAPITAL), int(Use.NOUN), _LEAST_SOURCES),
-    ).fetchall()
-    for subject, sources, quotable, count, names, capitals, nouns in rows:
-        is_name = names + capitals >= 0.7 * count and names >= 0.05 * count
-        is_phrase = " " in subject and nouns >= max(2, count / 4)
-        if is_name or is_phrase or nouns >= count / 4:
-            score = math.log(min(sources, quotable) * quotable) * (1.0 if is_name else 0.8 if is_phrase else 0.5)
-            corpus.db.execute("INSERT INTO topics VALUES (?, ?, ?, NULL)", (subject, score, is_name or is_phrase))
-    corpus.db.execute("DELETE FROM touched")
-
-
-def _keys_of_title(title: str) -> list[str]:
-    """A short title names a subject. A long one is a sentence, and its words are not subjects."""
-    words = title.replace("-", " ").replace("_", " ").split()
-    return [key_of(" ".join(words)), *map(key_of, words)] if len(words) <= 3 else []
-
-
-def _draft(corpus: Corpus, subject: str) -> Topic:
+def draft(corpus: Corpus, subject: str) -> Topic:
     found = corpus.about(subject, _MOST_READ)
     spellings = Counter(named[subject][0] for _, named in found)
     title = min(spellings, key=lambda spelling: (-spellings[spelling], spelling))
@@ -218,7 +144,7 @@ def _least_telling(claims: Found, subject: str) -> list[str]:
 
 
 def _overtaken(remark: Statement, found: Found, subject: str) -> bool:
-    said = set(terms(remark.text)) - set(subject.split())
+    said = set(terms(remark.text)) - set(terms(subject))
     for other, _ in found:
         later = other.day > remark.day or (
             other.day == remark.day and (other.path != remark.path or other.line > remark.line)

@@ -90,7 +90,10 @@ def test_a_new_revision_replaces_the_old_under_the_same_name(memory, build, page
         capture(memory, tmp_path / "in", offer=text.format(price))
         build()
     assert list(pages()) == ["documents/offer.md", "index.md"]
-    assert re.findall(r"\$\d+", pages()["documents/offer.md"]) == ["$55"]
+    assert re.findall(r"- (.*\$.*) \(", pages()["documents/offer.md"]) == [
+        "The price is $55 for each seat.",
+        "~~The price is $40 for each seat.~~",
+    ]
 
 
 def test_a_corpus_too_big_for_one_night_is_finished_over_several(memory, build, pages, tmp_path, monkeypatch):
