@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 2
+VERSION = 3
 """Raise it when the schema, the terms or a reader's turns change: every index is then built again."""
 
 # A key is file | turn | piece | flags | role, so that postings alone tell a passage's session, neighbours and role.

@@ -56,6 +56,8 @@ def _asks(text: str) -> bool:
 
 def note_rows(file: int, note: Note, date_of: Callable[[Claim], datetime | None]) -> list[Row]:
     """A note's description, live claims and other blocks (code, mostly), in the order of their lines."""
+    if note.generated and note.is_index:
+        return []
     time = seconds(note.modified)
     found = [
         (claim.line, 0, seconds(date_of(claim)) or time, claim.heading, _STRUCK.sub("", claim.text))
@@ -63,7 +65,7 @@ def note_rows(file: int, note: Note, date_of: Callable[[Claim], datetime | None]
         if not claim.struck
     ]
     time = time or max((row[2] for row in found if row[2]), default=None)
-    found += [(line, ASIDE, time, "", text) for line, text in _other_blocks(note)]
+    found += [(line, ASIDE, time, "", text) for line, text in _other_blocks(note) if not note.generated]
     struck = any(claim.struck and claim.text.rstrip(".") in note.description for claim in note.claims)
     if note.description and not (note.is_index or struck):
         described = re.search(r"(?mi)^[ \t]*description", note.text)
