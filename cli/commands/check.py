@@ -61,9 +61,11 @@ def _print(report: CheckReport, everything: bool) -> None:
 
 
 def _print_claim(claim: Checked) -> None:
-    say((f"{claim.note}#L{claim.line}", "bold"), " ", (claim.verdict, _STYLES[claim.verdict]), f": {claim.text}")
+    say(
+        (f"{claim.note}#L{claim.line}", "bold"), " ", (claim.verdict, _STYLES[claim.verdict]), f": {claim.text}", hang=4
+    )
     for item in claim.evidence[:2]:
-        say(f'  {item.role}, {day(item.time)}: "{item.quote}" ', (str(item.ref), "dim"))
+        say(f'  {item.role}, {day(item.time)}: "{item.quote}" ', (str(item.ref), "dim"), hang=4)
     if claim.correction:
         say("  should read: ", (claim.correction, "green"))
     if claim.remark:

@@ -150,12 +150,14 @@ def test_a_restored_wrong_fact_is_corrected_again_and_the_second_reversal_is_rai
     assert "twice" in report.proposals[0].reason
 
 
-@pytest.mark.parametrize("wording", [NEW, "The message broker now listens on port 5680."])
-def test_a_dropped_footnote_is_matched_again(build, wording):
+@pytest.mark.parametrize(("wording", "judge"), [(NEW, "rules"), (NEW.replace("listens", "now listens"), "local")])
+def test_a_dropped_footnote_is_matched_again(build, wording, judge):
     memory = build(moved())
+    if judge == "local" and not memory.models.available():
+        pytest.skip(str(memory.models.problem))
     dream(memory)
     write_note(memory.root, "broker.md", f"- {wording}")
-    assert [change.action for change in dream(memory).changes] == ["cite"]
+    assert [change.action for change in dreaming.dream(Memory(memory.root), judge=judge).changes] == ["cite"]
     assert memory.notes().claims()[0].citations[0].line == 3
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Case, Finding
-from dreaming.judges.verdicts.deciding import decide
+from dreaming.judges.verdicts.deciding import RESERVED, decide
 from dreaming.judges.verdicts.scoring import Scored, score
 from dreaming.judges.verdicts.weights import shipped
+from dreaming.language.overlap import bag
 
 if TYPE_CHECKING:
     from memdir.models.embedded import EmbeddedModels
@@ -38,6 +39,7 @@ def _followed(case: Case, scored: list[Scored], models: EmbeddedModels | None, l
         return finding
     if then.correction and then.correction.casefold() == case.claim.text.casefold():
         return Finding("supported", then.confidence, then.evidence)
-    if not then.correction:
-        return replace(finding, confidence=min(finding.confidence, 1 - then.confidence / 2))
-    return replace(then, confidence=finding.confidence)
+    news = bag(finding.correction) - bag(case.claim.text)
+    if then.correction and (then.confidence > RESERVED and not news <= bag(then.correction)):
+        return replace(then, confidence=finding.confidence)
+    return replace(finding, confidence=min(finding.confidence, RESERVED)) if then.confidence >= RESERVED else finding

@@ -10,10 +10,13 @@ from dreaming.language.overlap import bag, shared
 from dreaming.language.sentences import clauses
 
 CONTRADICTED = 0.55
-SUPPORTED = 0.6
+SUPPORTED = 0.85
+_OUTWEIGHS = 0.6
+"""Support too weak to record is still enough to set an earlier contradiction aside."""
 RESERVED = 0.7
 """The most confidence that a contradiction gets in the face of a reservation. A dream proposes at this."""
-_GOOD_FIX = 0.4
+_GOOD_FIX, _GOOD_WORDING = 0.4, 0.7
+"""A wrong literal is plain to see, but a wrong plain word makes nonsense, so it takes more to swap one."""
 _RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted addition claim_is_rough
     from_the_web not_ours passing_error""".split()  # noqa: SIM905
 
@@ -21,7 +24,7 @@ _RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted a
 def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
     """The finding, and for a contradiction the reading that it rests on."""
     against = {id(one): _confidence(one) for one in scored}
-    backing = [at for at, one in enumerate(scored) if one.support.p >= max(SUPPORTED, against[id(one)])]
+    backing = [at for at, one in enumerate(scored) if one.support.p >= max(_OUTWEIGHS, against[id(one)])]
     since = scored[backing[-1] + 1 :] if backing else scored
     doubts = sorted((one for one in reversed(since) if against[id(one)] >= CONTRADICTED), key=lambda x: -against[id(x)])
     if doubts:
@@ -32,7 +35,7 @@ def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
     for one in reversed(since):
         if one.against.features["frame_window"] >= 0.5 and (correction := narrowed(one.reading)):
             return Finding("contradicted", CONTRADICTED, (one.reading.evidence,), correction), None
-    if not backing:
+    if not any(scored[at].support.p >= SUPPORTED for at in backing):
         return Finding("unverified"), None
     best = [one for one in sorted(scored, key=lambda one: -one.support.p)[:3] if one.support.p >= SUPPORTED / 2]
     return Finding("supported", best[0].support.p, tuple(one.reading.evidence for one in best)), None
@@ -55,13 +58,19 @@ def _confidence(one: Scored) -> float:
     telling = one.fixes[0][0].new.text if _fix(one) else ""
     clause = max(clauses(reading.said) or [""], key=lambda x: (telling in x, shared(reading.part.words, bag(x))))
     asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported"}
-    if asides or seen["other_setting"] == 1 or any(map(seen.get, _RESERVATIONS)):
+    another = seen["other_setting"] == 1 or (seen.get("elsewhere") and not seen["subject_whole"])
+    if asides or another or any(map(seen.get, _RESERVATIONS)):
         return min(one.against.p, RESERVED)
     return one.against.p
 
 
 def _fix(one: Scored) -> str | None:
-    return next((swap.claim for swap, fix in one.fixes[:1] if fix.p >= _GOOD_FIX), None)
+    if one.against.features.get("value_is_absent"):
+        for swap, _ in one.fixes:
+            if swap.features["worked_instead"]:
+                return swap.claim
+    good = (swap for swap, fix in one.fixes[:1] if fix.p >= (_GOOD_WORDING if swap.old.kind == "word" else _GOOD_FIX))
+    return next((swap.claim for swap in good), None)
 
 
 def _correction(doubts: list[Scored]) -> tuple[Scored, str | None]:

@@ -24,6 +24,7 @@ _GUTTER = re.compile(r"^\s*(?:\d+[→\t]|(?:\S+\.\w+[:-])?\d+[:-](?!\d))\s*")
 _EXIT_CODE = re.compile(r"\AExit code:? \d+\n(?=.)")
 _ARGUMENTS = re.compile(r"\n|<<| (?:-m|--body|--message) [\"']| (?:offset|limit|description): ")
 _LONG_PATH = re.compile(r"(?<!\S)/(?:Users|home)/(?:[^\s/]+/){2,3}(?=[^\s/]+/[^\s/]+/\S)")
+_PRINTED = re.compile(r"""\b(?:echo|printf) (?:-\w )?(?:'[^']*'?|"[^"]*"?)""")
 _SETTING = re.compile(r"""["']?([A-Za-z][\w.-]*)["']?\s*(?::=|=|:(?=[\s"']))\s*["']?""")
 
 
@@ -56,8 +57,7 @@ class Reading:
 
     @cached_property
     def request(self) -> str:
-        """The command or file of a result, without the text that the agent fed to it."""
-        return squeeze(_LONG_PATH.sub("", _ARGUMENTS.split(self.turn.request[:400])[0]))[:200]
+        return command(self.turn)
 
     @cached_property
     def part(self) -> Part:
@@ -123,6 +123,11 @@ class Reading:
     def near(self, turn: Turn) -> str:
         """As much of a neighbouring turn as is worth reading: of the agent's words the end, else the start."""
         return turn.text[-_CONTEXT_LENGTH:] if turn.role == "assistant" else turn.text[:_CONTEXT_LENGTH]
+
+
+def command(result: Turn) -> str:
+    """The command or file of a result, without the text that the agent fed to it."""
+    return squeeze(_LONG_PATH.sub("", _ARGUMENTS.split(_PRINTED.sub("echo", result.request[:400]))[0]))[:200]
 
 
 def read(target: Target, excerpt: Excerpt) -> Reading | None:

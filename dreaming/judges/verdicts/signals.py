@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from dreaming.judges.verdicts import attempts
-from dreaming.judges.verdicts.reading import Features, Reading
+from dreaming.judges.verdicts.reading import Features, Reading, command
 from dreaming.judges.verdicts.swaps import Swap, stance
 from dreaming.language.cues import cues
 from dreaming.language.grammar import FUNCTION_WORDS, is_verb
@@ -209,7 +209,7 @@ def _restored(reading: Reading, value: Value, later: Sequence[Reading]) -> bool:
         if turn.role == "user"
         else turn.role == "result"
         and not attempts.failed(turn)
-        and bool(find(f"{turn.request[:300]} {turn.text[:300]}", value))
+        and bool(find(f"{command(turn)} {turn.text[:300]}", value))
         for turn in turns
     )
 
