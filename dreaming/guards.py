@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from memdir import Memory
 from memdir.notes import citations
 from memdir.notes.conventions import is_verbatim
-from memdir.notes.note import Note
+from memdir.notes.note import parse
 from memdir.store import layout
 from memdir.text import squeeze
 from memdir.types import Change, Claim, Edit, Evidence, claim_key
@@ -52,7 +52,7 @@ def lost_claims(change: Change) -> list[Claim]:
 
 
 def _live(files: Iterable[tuple[str, str | None]]) -> list[Claim]:
-    return [claim for path, text in files if text for claim in Note(path, text).claims if not claim.struck]
+    return [claim for path, text in files if text for claim in parse(path, text).claims if not claim.struck]
 
 
 def _words(claim: Claim) -> str:
@@ -65,5 +65,5 @@ def _may_write(edit: Edit) -> bool:
         return False
     if layout.is_note(edit.path):
         return True
-    generated = edit.before is None or Note(edit.path, edit.before).generated
+    generated = edit.before is None or parse(edit.path, edit.before).generated
     return path.parts[:1] == ("wiki",) and path.suffix == ".md" and generated

@@ -16,6 +16,8 @@ from memdir.text import iso
 from memdir.types import Change, Edit, Event
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from dreaming.gate import Gate, Pass
     from memdir import Memory
 
@@ -31,16 +33,18 @@ def dream(
     dry_run: bool = False,
     review: bool = False,
     budget: Budget | None = None,
+    cluster: str | Executor | None = None,
 ) -> Report:
     """Check, learn, merge and mend, with one commit per change.
 
     `judge` is `rules` or `local`; `model` names a large model instead. A dry run writes nothing. With `review`, every
-    change is proposed rather than made. Raises `Busy` if another dream is running.
+    change is proposed rather than made. Reading and the embedded judges' work go to `cluster`, the address of a Dask
+    scheduler or any executor, else to local processes. Raises `Busy` if another dream is running.
     """
     now = datetime.now(UTC)
     name = f"{now:%Y-%m-%d-%H%M%S}-{os.urandom(2).hex()}"
     budget = budget or Budget()
-    with memory.store.exclusive("dream"), memory.workers.kept():
+    with memory.store.exclusive("dream"), memory.workers.using(cluster):
         chosen, large = judges.choose(memory, judge, model, budget, dry_run=dry_run)
         if not dry_run:
             memory.store.snapshot()
@@ -59,6 +63,7 @@ def dream(
         report = _report(gate)
         if not dry_run:
             _record(state, report, filed, start)
+            state.notes.keep_parsed()
             reminders.prepare(memory)
         return report
 

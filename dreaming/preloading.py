@@ -10,7 +10,7 @@ from functools import cached_property
 
 from dreaming.state import Dream
 from memdir.notes.dates import claim_date
-from memdir.notes.note import Note
+from memdir.notes.note import Note, parse
 from memdir.types import Change, Claim, Event
 
 Rank = tuple[float, ...]
@@ -32,8 +32,8 @@ def with_correction_event(change: Change) -> Change:
     """Record which claims a correction wrote, so that they stay preloaded for a while."""
     if change.action != "correct":
         return change
-    before = {claim.key for edit in change.edits for claim in Note(edit.path, edit.before or "").claims}
-    after = {claim.key for edit in change.edits for claim in Note(edit.path, edit.after or "").claims}
+    before = {claim.key for edit in change.edits for claim in parse(edit.path, edit.before or "").claims}
+    after = {claim.key for edit in change.edits for claim in parse(edit.path, edit.after or "").claims}
     return replace(change, events=(*change.events, *({"kind": "corrected", "key": k} for k in sorted(after - before))))
 
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import takewhile, zip_longest
 
-from dreaming.judges.base import Lesson
+from dreaming.judges.base import Judge, Lesson
+from dreaming.judges.embedded import EmbeddedJudge
 from dreaming.learning import grounding, novelty, placement
 from dreaming.learning.policy import DOUBTFUL, LearnPolicy
 from dreaming.learning.waiting import Waiting
@@ -18,6 +21,7 @@ from memdir.errors import BadInput
 from memdir.notes import editing
 from memdir.notes.citations import MOST_PER_CLAIM
 from memdir.notes.revising import revise
+from memdir.transcripts.archive import Parcel
 from memdir.types import Change, Claim, Edit, Event, Session, Turn, claim_key
 
 _DOCUMENTS = "transcripts/documents/"
@@ -68,6 +72,9 @@ def _read(dream: Dream, pending: list[tuple[Session, int]]) -> Iterator[Reading]
         is_silent = not any(turn.counts for turn in turns[start:])
         return session, start, turns, [] if is_silent else dream.judge.learn(session, turns, start)
 
+    if isinstance(dream.judge, EmbeddedJudge) and dream.judge.workers_help:
+        yield from _read_on_workers(dream, dream.judge, pending)
+        return
     step = _AT_ONCE if dream.model else 1
     for first in range(0, len(pending), step):
         group = pending[first : first + step]
@@ -76,6 +83,28 @@ def _read(dream: Dream, pending: list[tuple[Session, int]]) -> Iterator[Reading]
             continue
         readings: list[Reading] = [(session, start, _turns(dream, session), None) for session, start in group]
         yield from dream.model.map(judged, readings) if dream.model else map(judged, readings)
+
+
+def _read_on_workers(dream: Dream, judge: EmbeddedJudge, pending: list[tuple[Session, int]]) -> Iterator[Reading]:
+    def jobs() -> Iterator[tuple[Session, int, Parcel | None]]:
+        for session, start in takewhile(lambda _: not dream.budget.out_of_time(), pending):
+            try:
+                yield session, start, dream.memory.transcripts.parcel(session.path)
+            except (BadInput, OSError) as error:
+                dream.progress.warn(f"{session.path} was not replayed: {error}")
+                yield session, start, None
+
+    results = judge.workers.map(partial(_replayed, EmbeddedJudge(judge.models)), jobs(), [s.size for s, _ in pending])
+    for (session, start), result in zip_longest(pending, results):
+        yield session, start, *(result or ([], None))
+
+
+def _replayed(judge: Judge, job: tuple[Session, int, Parcel | None]) -> tuple[list[Turn], list[Lesson] | None]:
+    session, start, parcel = job
+    turns: list[Turn] = []
+    with suppress(BadInput):  # indexing names it and the cause
+        turns = list(parcel.turns()) if parcel else []
+    return turns, judge.learn(session, turns, start) if any(turn.counts for turn in turns[start:]) else []
 
 
 def _turns(dream: Dream, session: Session) -> Sequence[Turn]:

@@ -149,10 +149,10 @@ class Memory:
 
     @cached_property
     def workers(self) -> Workers:
-        """Where long reading and judging is done: local processes, unless this is set to other `Workers`."""
+        """Where long reading and judging is done."""
         from memdir.workers import Workers
 
-        return Workers(progress=self.progress)
+        return Workers(self.progress)
 
     @cached_property
     def models(self) -> EmbeddedModels:

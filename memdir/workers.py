@@ -9,7 +9,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -32,13 +32,14 @@ _MOST_FAILURES = 3
 
 
 class Workers:
-    """With no `executor`, work starts here and moves to local processes once it proves long enough."""
+    """Unless an executor is given, work starts here and moves to local processes once it proves long enough."""
 
-    def __init__(self, executor: Executor | None = None, slots: int = 0, progress: Progress = SILENT) -> None:
-        self._executor, self._progress = executor, progress
-        self._slots = slots or min(cores(), _MOST_PROCESSES)
+    def __init__(self, progress: Progress = SILENT) -> None:
+        self._progress = progress
+        self._executor: Executor | None = None
         self._local: Executor | None = None
-        self._failures = self._keepers = 0
+        self._slots = min(cores(), _MOST_PROCESSES)
+        self._failures = self._users = 0
 
     @property
     def given(self) -> bool:
@@ -46,16 +47,24 @@ class Workers:
         return self._executor is not None
 
     @contextmanager
-    def kept(self) -> Iterator[None]:
-        """Let local processes, once started, serve every `map` until the end of this block."""
-        self._keepers += 1
-        try:
-            yield
-        finally:
-            self._keepers -= 1
-            if self._local and not self._keepers:
-                self._local.shutdown(cancel_futures=True)
-                self._local = None
+    def using(self, cluster: str | Executor | None = None) -> Iterator[None]:
+        """Let one set of workers serve every `map` in this block: a Dask scheduler's, an executor's, or local ones."""
+        before = self._executor, self._slots
+        with ExitStack() as stack:
+            if isinstance(cluster, str):
+                self._executor, self._slots = stack.enter_context(_dask(cluster))
+            elif cluster:
+                self._executor, self._slots = cluster, cores()
+            self._users += 1
+            try:
+                yield
+            finally:
+                self._users -= 1
+                self._executor, self._slots = before
+                if not self._users:
+                    local, self._local, self._failures = self._local, None, 0
+                    if local:
+                        local.shutdown(cancel_futures=True)
 
     def map(self, function: Callable[[T], R], items: Iterable[T], sizes: Sequence[int]) -> Generator[R, None, None]:
         """Yield `function(item)` for each item, in order, taking only a few items ahead.
@@ -63,7 +72,7 @@ class Workers:
         `sizes` says how much work each is, in any unit.
         """
         work = zip(items, (max(1, size) for size in sizes), strict=False)
-        with self.kept():
+        with self.using():
             if executor := self._executor or (len(sizes) > 1 and self._local):
                 yield from self._spread(executor, function, work, rate=0)
             left, done, spent = sum(sizes), 0, 0.0
@@ -146,8 +155,8 @@ def cores() -> int:
 
 
 @contextmanager
-def cluster(address: str, progress: Progress = SILENT) -> Iterator[Workers]:
-    """The workers of the Dask scheduler at `address`. They need memctl installed, but no access to the memory."""
+def _dask(address: str) -> Iterator[tuple[Executor, int]]:
+    """A cluster's executor and its number of threads. Its workers need memctl installed, but no access to the memory."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -161,4 +170,4 @@ def cluster(address: str, progress: Progress = SILENT) -> Iterator[Workers]:
         slots = sum(client.nthreads().values())  # type: ignore[no-untyped-call]
         if not slots:
             raise MemdirError(f"The cluster at {address} has no workers", f"Start one with: dask worker {address}")
-        yield Workers(client.get_executor(pure=False), slots, progress)  # type: ignore[no-untyped-call]
+        yield client.get_executor(pure=False), slots  # type: ignore[no-untyped-call]

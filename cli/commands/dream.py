@@ -26,6 +26,9 @@ def dream(
     judge: Annotated[JudgeName | None, typer.Option(help="Embedded models (the default), or rules alone.")] = None,
     model: Annotated[str | None, typer.Option(help="A litellm name, claude, codex, or a command of yours.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Dream over every registered memory.")] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Read and judge on the Dask cluster with this scheduler.")
+    ] = None,
     max_calls: Annotated[int | None, typer.Option(min=0, help="Model calls.", rich_help_panel=_LIMITS)] = None,
     max_tokens: Annotated[int | None, typer.Option(min=0, help="Model tokens.", rich_help_panel=_LIMITS)] = None,
     max_cost: Annotated[float | None, typer.Option(min=0, help="US dollars.", rich_help_panel=_LIMITS)] = None,
@@ -47,7 +50,9 @@ def dream(
 
     def run(memory: Memory) -> Report:
         budget = Budget(max_calls, max_tokens, max_cost, max_minutes)
-        report = dreaming.dream(memory, judge=judge, model=model, dry_run=dry_run, review=review, budget=budget)
+        report = dreaming.dream(
+            memory, judge=judge, model=model, dry_run=dry_run, review=review, budget=budget, cluster=cluster
+        )
         if not (json or quiet):
             print_report(report)
         for failure in report.failures:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from memdir.errors import UsageError
+from memdir.models.settings import ModelSettings
+from memdir.store.settings import user_section
 
 if TYPE_CHECKING:
     from dreaming.judges.base import Judge
@@ -28,7 +30,7 @@ def choose(
         raise UsageError(f"There is no judge called {judge!r}.", "Choose rules or local, or name a --model.")
     if judge and model:
         raise UsageError("--judge and --model each choose the judge.", "Give one of them.")
-    if judge is None:
+    if judge is None and (model or user_section("model", ModelSettings, memory.progress).name):
         from memdir.models.large import open_model
 
         if large := open_model(model, memory, budget, dry_run=dry_run):

@@ -26,17 +26,22 @@ class EmbeddedJudge:
     def name(self) -> str:
         return "local" if self.models else "rules"
 
+    @property
+    def workers_help(self) -> bool:
+        """The models use this machine's cores by themselves, and a copy in each process would fill its memory."""
+        return not self.models or self.workers.given
+
     def verify(self, cases: Sequence[Case]) -> list[Finding | None]:
         """The claims of one note are judged together, as each tells what a turn is not about."""
         from dreaming.judges.verdicts import judge_cases
 
+        if not self.workers_help:
+            return list(judge_cases(cases, self.models))
         places: dict[str, list[int]] = defaultdict(list)
         for at, case in enumerate(cases):
             places[case.claim.note].append(at)
         groups = [[cases[at] for at in own] for own in places.values()]
         sizes = [sum(len(case.excerpts) for case in group) for group in groups]
-        if self.models and not self.workers.given:  # the models use every core, given enough at once
-            return list(judge_cases(cases, self.models))
         judged = self.workers.map(partial(judge_cases, models=self.models), groups, sizes)
         findings = dict(zip(chain(*places.values()), chain(*judged), strict=True))
         return [findings[at] for at in range(len(cases))]

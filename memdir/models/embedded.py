@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from memdir.errors import ModelUnavailable
 from memdir.models.cache import ResultCache
@@ -86,6 +83,10 @@ class EmbeddedModels:
         return self._compute(RERANKER, [(query, text) for text in texts], 1)[:, 0]
 
     def _compute(self, source: Source, items: Sequence[tuple[str, ...]], width: int, method: str = "") -> Rows:
+        from concurrent.futures import ThreadPoolExecutor
+
+        import numpy as np  # not at the top: a dream with nothing new asks only whether the models are there
+
         if not items:
             return np.empty((0, width), np.float32)
         folder = self._folder(source)
@@ -119,6 +120,8 @@ class EmbeddedModels:
 
 
 def _entailment(logits: Rows) -> Rows:
+    import numpy as np
+
     ordered = logits[:, [1, 2, 0]]
     odds = np.exp(ordered - ordered.max(1, keepdims=True))
     probabilities: Rows = odds / odds.sum(1, keepdims=True)

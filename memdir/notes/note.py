@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from memdir.notes import citations, frontmatter
 from memdir.notes.blocks import Block, blocks
@@ -17,7 +18,7 @@ from memdir.types import Claim
 
 INDEX = "MEMORY.md"
 
-_POINTER = re.compile(r"[*_]*(?:\[(?:\\.|[^\[\]\\])*\]\([^\n]*?\.md(?:#[^\s)]*)?>?\)|\[\[[^\[\]]+\]\])[*_]*")
+_POINTER = re.compile(r"[*_]*(?:\[(?:\\.|[^\[\]\\])*\]\(.{0,999}?\.md(?:#[^\s)]*+)?>?\)|\[\[[^\[\]]+\]\])[*_]*")
 _BEFORE_HOOK = re.compile(r"\s*(?:[—–:]|--?(?=\s)|$)\s*")
 
 
@@ -41,7 +42,7 @@ class Note:
     text: str
 
     def with_text(self, text: str) -> Note:
-        return Note(self.path, text)
+        return parse(self.path, text)
 
     @cached_property
     def _front(self) -> tuple[dict[str, frontmatter.Field], int]:
@@ -157,8 +158,11 @@ class Note:
         for block in self.blocks if self.is_index else ():
             named = _POINTER.match(self.text, block.start, block.end) if block.kind == "item" else None
             gap = named and _BEFORE_HOOK.match(self.text, named.end(), block.end)
-            link = named and next((link for link in self.links if named.start() < link.start < named.end()), None)
-            if named and gap and link and "://" not in link.target:
+            if not named or not gap:
+                continue
+            first = bisect_right(self.links, named.start(), key=lambda link: link.start)
+            link = self.links[first] if first < len(self.links) else None
+            if link and link.start < named.end() and "://" not in link.target:
                 hook = squeeze(self.text[gap.end() : block.end])
                 start, end = whole_lines(self.text, block.start, block.end)
                 pointers.append(Pointer(link, hook, start, end, named.end(), gap.end(), block.end))
@@ -172,7 +176,9 @@ class Note:
         )
 
 
+@lru_cache(maxsize=4096)
 def parse(path: str, text: str) -> Note:
+    """One change is read by its pass, the guards and the store. They share the note, and so its parsing."""
     return Note(path, text)
 
 

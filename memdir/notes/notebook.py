@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from memdir.errors import BadInput
-from memdir.notes.note import Note
+from memdir.notes.note import Note, parse
 from memdir.progress import SILENT, Progress
 from memdir.store import layout
 from memdir.text import decode
 from memdir.types import Claim, Edit
+
+_WORTH_KEEPING = 50
+"""Fewer notes are parsed in less time than it takes to recall them."""
 
 
 def read_note(root: Path, path: str) -> Note:
@@ -28,7 +31,7 @@ def read_note(root: Path, path: str) -> Note:
     text = decode(data, path)
     if "\0" in text:
         raise BadInput(f"{path} is not a text file")
-    return Note(path, text)
+    return parse(path, text)
 
 
 class Notebook(Mapping[str, Note]):
@@ -43,6 +46,10 @@ class Notebook(Mapping[str, Note]):
                 self._notes[path] = read_note(root, path)
             except BadInput as error:
                 progress.warn(f"{error}; it is left as it is.")
+        if len(self._notes) >= _WORTH_KEEPING:
+            from memdir.notes import parsed
+
+            parsed.recall(root, self._notes.values())
 
     def __getitem__(self, path: str) -> Note:
         return self._notes[path]
@@ -64,7 +71,14 @@ class Notebook(Mapping[str, Note]):
             if edit.after is None:
                 self._notes.pop(edit.path, None)
             elif layout.is_note(edit.path):
-                self._notes[edit.path] = Note(edit.path, edit.after)
+                self._notes[edit.path] = parse(edit.path, edit.after)
+
+    def keep_parsed(self) -> None:
+        """Spare later runs the parsing of these notes. Only one process may do this at a time."""
+        if len(self._notes) >= _WORTH_KEEPING:
+            from memdir.notes import parsed
+
+            parsed.keep(self.root, self._notes.values())
 
     def has_file(self, path: str) -> bool:
         return path in self._notes or self._staged.get(path, os.path.exists(self.root / path))

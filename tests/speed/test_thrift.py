@@ -1,0 +1,64 @@
+"""Work that must not be done twice, or at all. How long things take is for `benchmarks/speed`."""
+
+import subprocess
+import sys
+
+import pytest
+
+import dreaming
+from helpers import write_note
+from memdir import Memory
+from memdir.notes import note
+
+CITED = """- Port 5433 is used.[^m-3fa91c07] See [[n1]].
+
+| a | b |
+|---|---|
+| ~~x~~ | ~~y~~ |
+
+[^m-3fa91c07]: user, 2026-03-02: "we moved to 5433" ([source](../transcripts/codex/2026-03/a1b2.jsonl#L42))"""
+
+
+def views(memory):
+    note.parse.cache_clear()
+    return {path: (each.blocks, each.claims, each.links) for path, each in memory.notes().items()}
+
+
+@pytest.fixture
+def many(tmp_path):
+    for number in range(60):
+        write_note(tmp_path / "memory", f"notes/n{number}.md", f"- Fact number {number} holds." if number else CITED)
+    memory = Memory.init(tmp_path / "memory")
+    memory.cache.mkdir(exist_ok=True)
+    memory.notes().keep_parsed()
+    return memory
+
+
+def test_only_a_changed_note_is_parsed_again_and_the_rest_are_as_parsed(many, monkeypatch):
+    write_note(many.root, "notes/n7.md", "- Fact number seven was changed.")
+    parsed, blocks = [], note.blocks
+    monkeypatch.setattr(note, "blocks", lambda text, body: parsed.append(text) or blocks(text, body))
+    recalled = views(many)
+    assert len(parsed) == 1 and "seven" in parsed[0]
+    (many.cache / "notes.msgpack").unlink()
+    assert recalled == views(many) and recalled["notes/n0.md"][1][0].citations[0].time
+
+
+def test_a_damaged_record_of_parsed_notes_is_passed_over(many):
+    expected, file = views(many), many.cache / "notes.msgpack"
+    whole = file.read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2], whole.replace(b"item", b"\xff\xfe\xfd\xfc")):
+        file.write_bytes(damaged)
+        assert views(many) == expected
+
+
+def test_a_dream_with_nothing_new_imports_no_pass_parser_or_model(tmp_path):
+    write_note(tmp_path / "memory", "notes/port.md", "- Staging listens on port 5433.")
+    memory = Memory.init(tmp_path / "memory")
+    dreaming.dream(memory, judge="rules")
+    code = (
+        "import sys, dreaming, memdir, memdir.models.embedded\n"
+        "assert dreaming.dream(memdir.Memory(sys.argv[1]), judge='rules').idle\nprint(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code, memory.root], capture_output=True, text=True, check=True)
+    assert not {"dreaming.gate", "markdown_it", "jinja2", "numpy", "onnxruntime"} & set(loaded.stdout.split())
