@@ -8,6 +8,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +23,8 @@ PLAIN = "100644"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # Keeping each pack spares a second process and a flush per object; `Store.maintain` joins the packs.
 _IMPORT = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done")
+_ASKED_AT_ONCE = 50
+"""Their ids must fit in the smallest pipe, or git and we would wait for each other."""
 
 
 @dataclass
@@ -49,7 +52,7 @@ def write_commits(git: Git, journal: Journal, branch: str, parent: str | None, d
     with git.pipe(*_IMPORT) as (ask, answer):
         stream = _Stream(ask, answer)
         for draft in drafts:
-            entries = {path: stream.store(content, _mode(git.root, path)) for path, content in draft.files.items()}
+            entries = stream.store(git.root, draft.files)
             ids.append(stream.commit(branch, None if ids else parent, draft, entries))
             index |= entries
         journal.seal(ids[-1], index)
@@ -62,12 +65,17 @@ class _Stream:
     def __init__(self, ask: IO[bytes], answer: IO[bytes]) -> None:
         self._ask, self._answer = ask, answer
 
-    def store(self, content: Content, mode: str) -> Entry | None:
-        if content is None or isinstance(content, tuple):
-            return content
-        self._ask.write(b"blob\nmark :1\n")
-        self._data(content)
-        return mode, self._last_id()
+    def store(self, root: Path, files: dict[str, Content]) -> dict[str, Entry | None]:
+        """Many blobs are sent before their ids are asked for, so that git compresses while we read."""
+        entries = {path: content for path, content in files.items() if not isinstance(content, bytes | Path)}
+        blobs = ((path, content) for path, content in files.items() if isinstance(content, bytes | Path))
+        while group := list(islice(blobs, _ASKED_AT_ONCE)):
+            for mark, (_, content) in enumerate(group, 1):
+                self._ask.write(b"blob\nmark :%d\n" % mark)
+                self._data(content)
+            modes = {path: _mode(root, path) for path, _ in group}
+            entries |= {path: (modes[path], blob) for path, blob in zip(modes, self._ids(len(group)), strict=True)}
+        return entries
 
     def commit(self, branch: str, parent: str | None, draft: Draft, entries: dict[str, Entry | None]) -> str:
         when = f"{int(time.time())} {time.strftime('%z')}"
@@ -77,7 +85,7 @@ class _Stream:
         for path, entry in sorted(entries.items(), key=lambda item: item[1] is not None):
             lines.append(f"M {' '.join(entry)} {_quoted(path)}" if entry else f"D {_quoted(path)}")
         self._ask.write(os.fsencode("".join(f"{line}\n" for line in lines) + "\n"))
-        return self._last_id()
+        return self._ids(1)[0]
 
     def _data(self, content: bytes | Path) -> None:
         if isinstance(content, bytes):
@@ -88,12 +96,14 @@ class _Stream:
             shutil.copyfileobj(file, self._ask)
         self._ask.write(b"\n")
 
-    def _last_id(self) -> str:
-        self._ask.write(b"get-mark :1\n")
+    def _ids(self, count: int) -> list[str]:
+        """The ids of the objects marked from 1 to `count`."""
+        self._ask.write(b"".join(b"get-mark :%d\n" % mark for mark in range(1, count + 1)))
         self._ask.flush()
-        if not (line := self._answer.readline()):
+        ids = [self._answer.readline().decode().strip() for _ in range(count)]
+        if not all(ids):
             raise EOFError
-        return line.decode().strip()
+        return ids
 
 
 def _mode(root: Path, path: str) -> str:
