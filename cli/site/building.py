@@ -83,8 +83,8 @@ def _search_data(pages: Iterable[Page]) -> str:
         [
             address(note.path),
             note.path,
-            note.title,
-            " ".join([note.description, *note.aliases, page.body.words]).strip(),
+            page.title,
+            " · ".join(filter(None, [note.description, *note.aliases, page.body.words])),
         ]
         for page in pages
         if not (note := page.note).is_index or page.claims

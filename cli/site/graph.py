@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from heapq import nlargest
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .pages import Page
 
-_MOST_NODES = 120
+_MOST_NODES = 80
+_BROUGHT = 3
 _WIDTH = 960
 _MARGIN = (90, 34)
 _STEPS = 200
@@ -27,7 +30,7 @@ class Node:
     radius: float
     label: str
     crowded: bool
-    """Its label would cover another, and shows only under the pointer or the focus."""
+    """Its label would cover a dot or another label, and shows only under the pointer or the focus."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,22 +50,29 @@ def link_graph(pages: Mapping[str, Page]) -> Graph:
         {(min(a, b), max(a, b)) for a, page in topical.items() for b in page.body.links - {a} if b in topical}
     )
     degrees = Counter(path for link in links for path in link)
-    busiest_first = sorted(links, key=lambda link: -degrees[link[0]] * degrees[link[1]])
-    chosen = list(dict.fromkeys(path for link in busiest_first for path in link))[:_MOST_NODES]
+    neighbours: defaultdict[str, list[str]] = defaultdict(list)
+    for a, b in links:
+        neighbours[a].append(b)
+        neighbours[b].append(a)
+    # Each hub brings only a few neighbours, or the busiest would fill the picture alone.
+    circles = ((hub, *nlargest(_BROUGHT, neighbours[hub], degrees.__getitem__)) for hub, _ in degrees.most_common())
+    chosen = list(dict.fromkeys(chain.from_iterable(circles)))[:_MOST_NODES]
     numbers = {path: number for number, path in enumerate(sorted(chosen, key=lambda path: -degrees[path]))}
     edges = [(numbers[a], numbers[b]) for a, b in links if a in numbers and b in numbers]
     height = min(680, 260 + 8 * len(numbers))
     places = _spread(len(numbers), edges) * (_WIDTH - 2 * _MARGIN[0], height - 2 * _MARGIN[1]) + _MARGIN
     nodes: list[Node] = []
     for path, (x, y) in zip(numbers, places.round(1).tolist(), strict=True):
-        title = pages[path].note.title
+        title = pages[path].title
         label = title if len(title) <= _LONGEST_LABEL else f"{title[: _LONGEST_LABEL - 1]}…"
-        crowded = any(
-            abs(x - other.x) * 2 < (len(label) + len(other.label) + 2) * _LETTER and abs(y - other.y) < _LINE * 1.5
+        radius, half = round(min(8, 3.5 + 0.7 * degrees[path] ** 0.5), 1), len(label) * _LETTER / 2
+        covers_dot = (abs(places - (x, y + radius + 10)) < (half + 5, _LINE * 0.7)).all(axis=1).any()
+        covers_label = any(
+            abs(x - other.x) < half + (len(other.label) + 2) * _LETTER / 2 and abs(y - other.y) < _LINE * 1.2
             for other in nodes
             if not other.crowded
         )
-        nodes.append(Node(pages[path], x, y, round(min(11, 3.5 + 1.3 * degrees[path] ** 0.5), 1), label, crowded))
+        nodes.append(Node(pages[path], x, y, radius, label, bool(covers_dot or covers_label)))
     return Graph(nodes, edges, len(degrees), _WIDTH, height)
 
 

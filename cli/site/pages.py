@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput
@@ -36,6 +38,11 @@ class Page:
     sources: list[Excerpt]
     """One for each of `body.cited`."""
     backlinks: list[Page] = field(default_factory=list)
+
+    @cached_property
+    def title(self) -> str:
+        """Without the backticks and escapes of Markdown."""
+        return re.sub(r"\\([!-/:-@\[-`{-~])|`", r"\1", self.note.title)
 
     @property
     def in_wiki(self) -> bool:

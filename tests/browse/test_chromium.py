@@ -48,7 +48,7 @@ def tab(browser, site):
 
 
 def test_from_the_front_page_to_the_evidence_and_back_by_links(tab):
-    expect(tab.locator(".lead")).to_contain_text("support 1 of")
+    expect(tab.locator(".lead")).to_contain_text("support for 1 of")
     expect(tab.locator(".chart rect.supported")).to_have_count(1)
     tab.get_by_role("link", name="Wiki", exact=True).click()
     tab.locator(".graph").get_by_role("link", name="staging").locator("circle").click()
