@@ -22,6 +22,7 @@ def print_edits(edits: Iterable[Edit], *, context: int = 2, indent: str = "", qu
 
     from dreaming.proposals import diff
     from memdir.notes.citations import definitions
+    from memdir.notes.note import Note
 
     from .words import without_footnotes
 
@@ -29,6 +30,8 @@ def print_edits(edits: Iterable[Edit], *, context: int = 2, indent: str = "", qu
         state = " (new)" if edit.before is None else " (removed)" if edit.after is None else ""
         say(indent, (edit.path + state, "bold"))
         before, after = (text and without_footnotes(text) for text in (edit.before, edit.after))
+        if after and before is None and not context:  # in brief, a new note is its body
+            after = after[Note(edit.path, after).body_start :].lstrip("\r\n")
         for parts in _marked(diff(replace(edit, before=before, after=after), context).split("\n")[3:-1]):
             say(indent, *parts, hang=len(indent) + 2)
         known = definitions(edit.before or "")

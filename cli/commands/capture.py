@@ -84,5 +84,5 @@ def _summarise(report: CaptureReport, searched: bool, everywhere: bool) -> None:
         say(f"Captured {count(turns, 'turn')} in {count(len(report.captured), 'transcript')}{rest}.")
     elif searched and not report.unchanged and not report.skipped:
         say("Found no sessions." if everywhere else "Found no sessions of this project. Try: memctl capture --all")
-    else:
+    elif report.unchanged or left_out or not report.skipped:
         say(f"Nothing new{rest}.")

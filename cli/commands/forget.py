@@ -81,7 +81,8 @@ def _tell(report: ForgetReport) -> None:
         what = "Transcript lines that say the same" if report.kind == "note" else "Notes that the agent wrote in it"
         say(f"{what} stay: {', '.join(report.related[:_LISTED])}")
     if report.scan is None:
-        say("It is still in git's history. To erase it there, run the same command with --purge.")
+        where = "It is still" if report.deleted or report.changed else "It may still be"
+        say(f"{where} in git's history. To erase it there, run the same command with --purge.")
     elif report.scan.remaining:
         say(("Not fully erased. ", "bold red"), f"These objects still hold it: {', '.join(report.scan.remaining)}")
     else:

@@ -99,7 +99,7 @@ def print_commit(commit: Commit, *, indent: str = "", dated: bool = False) -> No
         (f"{commit.id[:7]} {day(commit.time) + ' ' if dated else ''}", "dim"),
         action,
         commit.subject,
-        hang=len(indent) + 16,
+        hang=len(indent) + (27 if dated else 16),
     )
 
 

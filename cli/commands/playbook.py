@@ -6,7 +6,7 @@ from ..common import Json, emit, open_memory, say
 
 
 def playbook(ctx: typer.Context, json: Json = False) -> None:
-    """List the learned fixes, with how often each helped or harmed in later sessions.
+    """List the learned fixes, and how often each helped or harmed.
 
     Example: memctl playbook
     """
@@ -20,8 +20,8 @@ def playbook(ctx: typer.Context, json: Json = False) -> None:
         ]
         return emit({"rules": rules})
     for entry in found:
-        say((entry.claim.text, "bold"))
+        say((entry.claim.text, "bold"), hang=0)
         say(f"  helped {entry.helped}, harmed {entry.harmed}", (f"  {entry.claim.ref}", "dim"))
     if not found:
-        say("No fixes yet. A dream learns one when a session shows a failing command being made to work.")
+        say("No fixes yet. A dream learns one when a session shows a failing command being made to work.", hang=0)
     return None

@@ -13,11 +13,11 @@ from ..common import Json, emit, open_memory, say
 
 def remind(
     ctx: typer.Context,
-    prompt: Annotated[str | None, typer.Option(help="What the user just typed.")] = None,
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="What the user just typed.")] = None,
     command: Annotated[str, typer.Option(help="The shell command that is about to run.")] = "",
     file: Annotated[str, typer.Option(metavar="PATH", help="The file that is about to be edited.")] = "",
-    error: Annotated[str, typer.Option(help="The output of a command that failed.")] = "",
-    recent: Annotated[str, typer.Option(help="Text that the agent already has in view.")] = "",
+    error: Annotated[str, typer.Option(metavar="TEXT", help="The output of a command that failed.")] = "",
+    recent: Annotated[str, typer.Option(metavar="TEXT", help="Text that the agent already has in view.")] = "",
     session: Annotated[str, typer.Option(metavar="ID", help="Keep a working state, and say nothing twice.")] = "",
     project: Annotated[str | None, typer.Option(help="Use only this project's notes and the general ones.")] = None,
     model: Annotated[str | None, typer.Option(help="Let this large model decide.")] = None,
@@ -25,7 +25,7 @@ def remind(
     release: Annotated[str, typer.Option(metavar="ID", help="Remove a constraint from that state.")] = "",
     as_json: Json = False,
 ) -> None:
-    """Say what memory holds that would change the next step, which is usually nothing.
+    """Say what would change the next step, which is usually nothing.
 
     Example: memctl remind --command "npm install left-pad"
     """

@@ -28,6 +28,7 @@ def status(ctx: typer.Context, json: Json = False) -> None:
 
     memory = open_memory(ctx)
     found, failed = memory_status(memory), failures.recent(str(memory.root))
+    failed += failures.standing(memory)
     connected = [(each, each.is_intact()) for each in connections() if each.serves(memory.root)]
     job = current()
     job = job if job and memory.root in job.memories else None
@@ -84,7 +85,7 @@ def _print_set_up(connected: list[tuple[Connection, bool]], job: Schedule | None
         again = _next(f"connect {each.agent}{'' if each.project else ' --user'}", not intact)
         _row("" if number else "Connected", where, ("" if intact else ", but its settings have changed", "red"), again)
     if not connected:
-        _row("Connected", "no agent", _next("connect claude-code|codex|gemini"))
+        _row("Connected", "no agent", _next("connect claude-code"))
     if job:
         ran = f"last ran {job.last_run:%Y-%m-%d %H:%M}" if job.last_run else "has not run yet"
         _row(
