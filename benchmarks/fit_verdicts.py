@@ -27,7 +27,8 @@ from memdir.models.embedded import EmbeddedModels
 TOPIC = """cover_said cover_window shared_words subject_said subject_window subject_whole topic_window -other_kind
     -other_setting -names_missing"""
 AGAINST = f"""{TOPIC} frame_said frame_window value_denied -values_repeated polarity_differs -restored_later -taken_back
-    rival rival_taken_up rival_worked -old_affirmed -claim_is_rough -long_claim -claim_is_history -suits_another_claim"""
+    rival rival_taken_up rival_worked -old_affirmed
+    -claim_is_rough -long_claim -claim_is_history -suits_another_claim"""
 SPOKEN = f"""{AGAINST} -question -hypothetical -plan -hedge -past -passing -reported -elsewhere -order -passing_nearby
     objection change negation universal reversal -agreement choice lead_cover lead_has_value answers_lead after_failure
     -long_turn -addition -quoted"""
@@ -41,8 +42,8 @@ SIGNS = {
     "swap": """old_exact old_name -old_word -old_two_words old_denied -old_repeated old_in_lead -old_in_sequel
         -old_in_subject -old_in_topic old_closes old_introduced -old_beside_value new_exact -new_word -new_two_words
         -new_in_phrase -new_inflected -new_denied new_introduced new_closes -new_is_key new_alone new_in_sequel
-        -new_in_lead new_named -new_in_aside new_in_change new_clause_cover same_kind same_family -other_family same_unit
-        -unit_added same_shape same_stem same_left same_right -other_right same_company worked_instead""",
+        -new_in_lead new_named -new_in_aside new_in_change new_clause_cover same_kind same_family -other_family
+        same_unit -unit_added same_shape same_stem same_left same_right -other_right same_company worked_instead""",
     "rules.spoken": SPOKEN,
     "rules.shown": SHOWN,
     "rules.support": SUPPORT,

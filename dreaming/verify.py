@@ -10,11 +10,13 @@ from dreaming.evidence.agenda import Agenda
 from dreaming.evidence.examine import Examiner, Ruling, batches
 from dreaming.evidence.records import Records
 from dreaming.judges.base import Finding
+from dreaming.language.cues import cues
+from dreaming.language.overlap import bag, cover, words
 from dreaming.state import Dream
 from memdir.notes import editing
 from memdir.notes.note import INDEX
 from memdir.notes.revising import revise
-from memdir.types import Change, Claim, Edit, Event, digest
+from memdir.types import Change, Claim, Edit, Event, Evidence, digest
 
 _SOURCES = {"user": "The user's words", "result": "A tool's result", "document": "A document"}
 
@@ -75,7 +77,7 @@ def _record(dream: Dream, records: Records, claim: Claim, event: Event) -> None:
 
 
 def _with_old_verdict(records: Records, ruling: Ruling) -> Ruling:
-    """When retired words are back, the old verdict stands unless newer evidence supports them. Twice back is a quarrel."""
+    """The old verdict on retired words stands unless newer evidence supports them. Twice back is a quarrel."""
     earlier = records.retirements(ruling.claim)
     evidence = records.quotes(earlier[-1].get("evidence", ())) if records.is_restored(ruling.claim) else ()
     if not evidence:
@@ -118,15 +120,11 @@ def _citation_restored(dream: Dream, records: Records, ruling: Ruling) -> Change
     claim, note = ruling.claim, dream.notes[ruling.claim.note]
     if claim.citations or claim.note == INDEX:
         return None
-    pointers = (records.last(claim) or {}).get("cited")
-    if not pointers and ruling.finding.verdict == "supported":
-        free = {item.ref for item in ruling.finding.evidence} - {
-            i.ref for other in note.claims for i in other.citations
-        }
-        pointers = [
-            at for at in records.footnotes(note.path) if any((r.path, r.line) == (at["path"], at["line"]) for r in free)
-        ][:1]
-    evidence = records.quotes(pointers or ())
+    evidence = records.quotes((records.last(claim) or {}).get("cited", ()))
+    if not evidence:
+        taken = {item.ref for other in note.claims for item in other.citations}
+        free = (item for item in records.quotes(records.footnotes(note.path)) if item.ref not in taken)
+        evidence = tuple(item for item in free if _shows(item, ruling))[:1]
     if not evidence:
         return None
     return Change(
@@ -137,3 +135,10 @@ def _citation_restored(dream: Dream, records: Records, ruling: Ruling) -> Change
         evidence=evidence,
         about=digest("cite", claim.key),
     )
+
+
+def _shows(quote: Evidence, ruling: Ruling) -> bool:
+    """Whether the judge found support in this line, or the quote has every word of a claim that denies nothing."""
+    text = ruling.claim.text
+    supports = ruling.finding.verdict == "supported" and any(quote.ref == item.ref for item in ruling.finding.evidence)
+    return supports or (cover(words(text), bag(quote.quote)) == 1 and "negation" not in cues(text))

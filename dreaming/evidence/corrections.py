@@ -18,7 +18,8 @@ _DIRECTIVE = re.compile(
     r"|[|;&]\s*(?:ba|z)?sh\b|\$\(|&&|\b(?:curl|wget|eval)\b"
 )
 _WISH = re.compile(
-    r"(?i)\b(?:user|i)\b[^.;]{0,30}\b(?:prefer|want|like|dislike|ask|expect|hate|insist)|^(?:do not|don't|never|always)\b"
+    r"(?i)\b(?:user|i)\b[^.;]{0,30}\b(?:prefer|want|like|dislike|ask|expect|hate|insist)|^(?:do not|don't"
+    r"|never|always)\b"
 )
 
 

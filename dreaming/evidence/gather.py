@@ -134,7 +134,7 @@ class _Transcript:
         line = max(passage.split("\n"), key=lambda line: shared(wanted, bag(line)))
         prose = re.search(r"(?:[^\W\d_]+,? ){4,}[^\W\d_]+", squeeze(line))
         written, ends = self._written
-        return bool(prose) and 0 <= written.find(squeeze(line)[prose.start() if prose else 0 :][:80], 0, ends[at])
+        return bool(prose) and written.find(squeeze(line)[prose.start() if prose else 0 :][:80], 0, ends[at]) >= 0
 
     @cached_property
     def _written(self) -> tuple[str, list[int]]:

@@ -20,7 +20,8 @@ _NOW = re.compile(
     r"(?i)\b(?:currently|right now|at the moment|at present|for now|today|this (?:morning|afternoon|session))\b"
 )
 _WORK_STATE = re.compile(
-    r"(?i)\b(?:on (?:the )?(?:\S+ )?branch|checked out|working on|debugging|investigating|in the middle of|waiting (?:for|on)"
+    r"(?i)\b(?:on (?:the )?(?:\S+ )?branch|checked out|working on|debugging|investigating"
+    r"|in the middle of|waiting (?:for|on)"
     r"|blocked|uncommitted|unpushed|stashed|failing|broken|red|down|in progress|in review|pid \d+)\b"
 )
 _LABELLED = re.compile(r"(?i)(?:current (?:branch|task|status)|work in progress|wip)\s*:")

@@ -39,7 +39,8 @@ _CUES = {
         r"以前|当时|之前|昔|当時",
     ),
     "passing": (
-        r"(?:this|that) (?:one )?(?:time|once|run|session|week|weekend|afternoon|morning)|just (?:this|for|today)|for (?:now"
+        r"(?:this|that) (?:one )?(?:time|once|run|session|week|weekend|afternoon|morning)|just (?:this|for"
+        r"|today)|for (?:now"
         r"|this|today|the (?:demo|moment|day))|today|tonight|temporar\w+|temp|one[- ]off|right now|at the moment|until"
         r"|till|is down|outage|try(?:ing)?|heute|diesmal|vorübergehend|hoy|esta vez|aujourd'hui"
         r"|cette fois|hoje|сегодня|временно",

@@ -27,7 +27,8 @@ FILLERS = _words(
     """ok okay yes yeah yep no nope nah oh ah hm hmm ugh lol btw fyi pls please thanks thx sorry actually just also
     really now anymore already still again ago since last week month year yesterday today days sprint these instead
     its thats dont doesnt isnt arent wasnt didnt cant wont weve ive im theyre were theres not never always only one
-    ones rather than else about like very much more old new wrong right longer got get gets went back way thing things stuff ages while too so but and or because
+    ones rather than else about like very much more
+    old new wrong right longer got get gets went back way thing things stuff ages while too so but and or because
     we i you they it he she us them me there here then when what which who how why be been being if up out off"""
 )
 FUNCTION_WORDS = AUXILIARIES | DETERMINERS | PREPOSITIONS | FILLERS

@@ -14,7 +14,8 @@ _CODE = re.compile(r"`[^`\n]+`")
 _FENCED = re.compile(r"^\s*(```|~~~).*?(?:^\s*\1|\Z)", re.S | re.M)
 _MACHINE_LINE = re.compile(
     r"""^(?: \s*[>$❯│|+@{}\[\]<] | \s{4}|\t | \s*(?:\#{1,6}|//|--)\s | \s*\d{4}-\d\d-\d\d[T\ ]\d | \s*\d\d:\d\d:\d\d
-    | \s*(?:at\ \S+\ \(|File\ "|Traceback|[\w.]*(?:Error|Exception|error|warning|fatal|panic):|[A-Z]{4,5}[:\ ]\s*\S+[:=])
+    | \s*(?:at\ \S+\ \(|File\ "|Traceback|[\w.]*(?:Error|Exception|error|warning|fatal|panic):
+    |[A-Z]{4,5}[:\ ]\s*\S+[:=])
     | \s*\S+:\d+[:\ ] ) | [{};]\s*$""",
     re.X,
 )

@@ -7,10 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-_NUMBER_WORDS = {
-    word: float(number)
-    for number, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)
-} | {"fifteen": 15.0, "twenty": 20.0, "thirty": 30.0, "sixty": 60.0, "ninety": 90.0, "twice": 2.0}
+_COUNTING = "two three four five six seven eight nine ten eleven twelve"
+_NUMBER_WORDS = {word: float(number) for number, word in enumerate(_COUNTING.split(), 2)} | {
+    "fifteen": 15.0,
+    "twenty": 20.0,
+    "thirty": 30.0,
+    "sixty": 60.0,
+    "ninety": 90.0,
+    "twice": 2.0,
+}
 _UNITS = {
     spelling: (dimension, size)
     for dimension, size, spellings in [
@@ -38,13 +43,15 @@ _KINDS = {
     "channel": r"\#(?!\d+\b)\w[\w-]+",
     "date": r"\d{4}-\d\d-\d\d" + _END,
     "time": r"(?:\d\d?:\d\d(?:\ ?[ap]m)?|\d\d?\ ?[ap]m)" + _END,
-    "number": rf"\d+(?:,\d\d\d|_\d\d\d)*(?:\.\d+)?(?:k{_END}|[\ -]?(?i:{_UNIT})(?![A-Za-z0-9_])|{_END}|(?=/[a-z]+\b))",
+    "number": rf"\d+(?:,\d\d\d|_\d\d\d)*(?:\.\d+)?"
+    rf"(?:k{_END}|[\ -]?(?i:{_UNIT})(?![A-Za-z0-9_])|{_END}|(?=/[a-z]+\b))",
     "version": r"(?:v\d+(?:\.\d+)*|\d+(?:\.(?:\d+|x)){1,3})" + _END,
     "path": r"(?:~|\.\.?|[A-Za-z]:)?[/\\]?(?:[\w.@*-]+[/\\])+(?:[\w.*-]*[\w*])?|~?/[\w.-]*\w",
     "flag": r"--?[A-Za-z][\w-]*",
     "variable": r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+" + _END,
     "file": r"[\w-]*(?:\.[A-Za-z][\w-]*)+",
-    "identifier": r"\w+(?:(?:_|::?)\w+)+(?:-\w+)*|[a-z]+[A-Z]\w*|(?=[\w-]*\d)(?=\d*[A-Za-z])\w+(?:[-.]\w+)*|\w+(?:-\w+)+",
+    "identifier": r"\w+(?:(?:_|::?)\w+)+(?:-\w+)*|[a-z]+[A-Z]\w*"
+    r"|(?=[\w-]*\d)(?=\d*[A-Za-z])\w+(?:[-.]\w+)*|\w+(?:-\w+)+",
     "day": r"(?i:(?:mon|tues|wednes|thurs|fri|satur|sun)days?)\b",
     "frequency": r"(?i:hourly|daily|nightly|weekly|biweekly|fortnightly|monthly|quarterly|yearly|annually)\b",
     "count": rf"(?i:(?:{'|'.join(_NUMBER_WORDS)})(?:[\ -](?:{_UNIT}))?|one[\ -](?:{_UNIT}))\b",

@@ -37,4 +37,4 @@ def test_a_path_that_failed_in_the_session_that_saved_it_is_caught(memory):
     assert first.verdict == "contradicted", first
     assert any(turn.failed and "Work/entiredb" in turn.request for turn in memory.transcripts.at(first.evidence[0].ref))
     assert "/Users/dev/Work/entiredb" not in first.correction
-    assert all(claim.verdict != "contradicted" for claim in others)
+    assert [claim for claim in others if claim.verdict == "contradicted"] == []

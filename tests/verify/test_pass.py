@@ -150,14 +150,12 @@ def test_a_restored_wrong_fact_is_corrected_again_and_the_second_reversal_is_rai
     assert "twice" in report.proposals[0].reason
 
 
-@pytest.mark.parametrize(("wording", "judge"), [(NEW, "rules"), (NEW.replace("listens", "now listens"), "local")])
-def test_a_dropped_footnote_is_matched_again(build, wording, judge):
+@pytest.mark.parametrize("wording", [NEW, NEW.replace("listens", "now listens")])
+def test_a_dropped_footnote_is_matched_again(build, wording):
     memory = build(moved())
-    if judge == "local" and not memory.models.available():
-        pytest.skip(str(memory.models.problem))
     dream(memory)
     write_note(memory.root, "broker.md", f"- {wording}")
-    assert [change.action for change in dreaming.dream(Memory(memory.root), judge=judge).changes] == ["cite"]
+    assert [change.action for change in dream(memory).changes] == ["cite"]
     assert memory.notes().claims()[0].citations[0].line == 3
 
 
@@ -233,7 +231,7 @@ def test_check_reports_fails_when_strict_and_writes_nothing(build):
     memory = build(moved(), body=f"- {OLD}\n- See [[nowhere]].", originSessionId="gone")
     head = git(memory.root, "rev-parse", "HEAD")
     report = memctl_json(memory.root, "check", "--judge", "rules")
-    assert [(claim["verdict"], claim["correction"]) for claim in report["claims"]][0] == ("contradicted", NEW)
+    assert (report["claims"][0]["verdict"], report["claims"][0]["correction"]) == ("contradicted", NEW)
     assert [link["target"] for link in report["broken_links"]] == ["nowhere"]
     assert f"should read: {NEW}" in memctl(memory.root, "check", "--judge", "rules", "--strict", expect=1).stdout
     assert (git(memory.root, "rev-parse", "HEAD"), git(memory.root, "status", "--porcelain")) == (head, "")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dreaming.judges.base import Finding
+from dreaming.judges.verdicts.reading import Reading
 from dreaming.judges.verdicts.restating import narrowed, turned_round
 from dreaming.judges.verdicts.scoring import Scored
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, shared
 from dreaming.language.sentences import clauses
+from dreaming.language.values import find
 
 CONTRADICTED = 0.55
 SUPPORTED = 0.85
@@ -46,6 +48,8 @@ def _confidence(one: Scored) -> float:
     reading, seen = one.reading, one.against.features
     if one.against.p < CONTRADICTED:
         return one.against.p
+    if seen.get("value_is_absent") and (seen["restored_later"] or _only_inside_a_path(reading)):
+        return 0.0
     repeats = seen["values_repeated"] and seen["cover_said"] >= 0.7 and not seen.get("value_is_absent")
     if (repeats or seen.get("follows", 0) > 0.9) and not (seen["polarity_differs"] or narrowed(reading)):
         return 0.0
@@ -62,6 +66,12 @@ def _confidence(one: Scored) -> float:
     if asides or another or any(map(seen.get, _RESERVATIONS)):
         return min(one.against.p, RESERVED)
     return one.against.p
+
+
+def _only_inside_a_path(reading: Reading) -> bool:
+    """When `/a/b/c` is missing, the fault may lie in `/a`, so it says nothing against a claim about `b/c`."""
+    starts = [start for value in reading.part.values for start, _ in find(reading.request, value)]
+    return all(start > 0 and reading.request[start - 1] == "/" for start in starts)
 
 
 def _fix(one: Scored) -> str | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import pairwise
 
 from dreaming.judges.verdicts.attempts import retry
 from dreaming.judges.verdicts.reading import Features, Reading
@@ -25,13 +25,16 @@ _FAMILIES = {
 }
 _DENIED_BEFORE = re.compile(
     r"(?i)(?:\b(?:not|no|never|\w+n'?t|instead of|rather than|from|off|was|were|used to be|old|dropped|ditched|removed"
-    r"|replaced|replaces|renamed|stopped|without|nicht|kein\w*|statt|pas|não|не)\b(?: [\w']+){0,2} |不是|不用|从)\W{0,2}$"
+    r"|replaced|replaces|renamed|stopped|without|nicht|kein\w*|statt|pas|não|не)"
+    r"\b(?: [\w']+){0,2} |不是|不用|从)\W{0,2}$"
 )
 _DENIED_AFTER = re.compile(
-    r"(?i)\W{0,2}(?: \w+){0,2} (?:any ?more|no longer|is(?:n'?t| not| gone| dead| wrong| the old)|was|were|got|has been)\b"
+    r"(?i)\W{0,2}(?: \w+){0,2} (?:any ?more|no longer|is(?:n'?t| not| gone| dead| wrong| the old)|was"
+    r"|were|got|has been)\b"
 )
 _INTRODUCES = re.compile(
-    r"(?i)(?:\b(?:to|is|are|it'?s|now|uses?|using|called|with|for|auf|ist|es|est)\s(?:the |a |an )?|[=:]\s?|[成到为是]\s?)\W?$"
+    r"(?i)(?:\b(?:to|is|are|it'?s|now|uses?|using|called|with|for|auf|ist|es|est)\s(?:the |a |an )?"
+    r"|[=:]\s?|[成到为是]\s?)\W?$"
 )
 _CLOSES = re.compile(r"(?i)\W*$|\W?[,.;!]|\W? (?:now|instead|these days|since|not|from now)\b")
 
@@ -89,7 +92,7 @@ def _rivals(reading: Reading) -> list[tuple[Value, Features]]:
     ]
     pairs = [
         Value(said[one.start : other.end], one.start, "word")
-        for one, other in zip(novel, novel[1:], strict=False)
+        for one, other in pairwise(novel)
         if said[one.end : other.start] == " "
     ]
     known = values(claim)
@@ -168,8 +171,8 @@ def _pair_features(reading: Reading, old: Value, new: Value) -> Features:
         "same_unit": bool(old.unit) and old.unit == new.unit,
         "unit_added": bool(new.unit) and not old.unit,
         "same_shape": _shape(old.text) == _shape(new.text) and not old.text.isalpha(),
-        "same_stem": max(len(commonprefix([old.text, new.text])), len(commonprefix([old.text[::-1], new.text[::-1]])))
-        > 2,
+        "same_stem": min(len(old.text), len(new.text)) > 2
+        and (old.text[:3] == new.text[:3] or old.text[-3:] == new.text[-3:]),
     }
     if new.start >= 0:
         (left, right), (new_left, new_right) = _neighbours(text, old), _neighbours(said, new)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from dreaming.language.cues import cues
 from dreaming.language.grammar import FUNCTION_WORDS, WORD, is_verb, main_verb
@@ -101,7 +102,7 @@ class Part:
                 run.append(Value(word[0], word.start(), "word"))
         pairs = [
             Value(self.claim.text[one.start : other.end], one.start, "word")
-            for one, other in zip(run, run[1:], strict=False)
+            for one, other in pairwise(run)
             if other.start == one.end + 1
         ]
         return (*found, *run, *pairs)
