@@ -155,6 +155,15 @@ def test_the_command_reports_a_failed_login_as_partly_done(memory, note):
     assert "refused the login" in report["usage"]["stopped"]
 
 
+def test_a_name_may_get_its_capitals_in_a_correction(memory, tmp_path):
+    said = "the queue runs on rabbitmq these days"
+    file = write_note(memory.root, "queue.md", "- The queue runs on Kafka.")
+    memory.capture(write_session(tmp_path / "sessions", [("user", said)], day=3))
+    with scripted(ruling_that(at=said, edit={"old": "Kafka", "new": "RabbitMQ"})):
+        dream(Memory(memory.root), model=MODEL)
+    assert "- The queue runs on RabbitMQ.[^m-" in file.read_text()
+
+
 def test_a_dry_run_estimates_the_calls_that_a_dream_then_makes(memory, note):
     with scripted(ruling_that(verdict="unverified")) as server:
         estimate = dream(memory, model=MODEL, dry_run=True).usage["estimate"]

@@ -150,8 +150,11 @@ def _corrected(text: str, edit: Edit, shown: str) -> str:
 
 def _goes_beyond(correction: str, source: str, claim: str) -> bool:
     """Whether a correction's new values, or most of its new words, are not in the cited turns themselves."""
-    added = set(terms(correction)) - set(terms(claim))
-    return len(added - set(terms(source))) * 2 > len(added) or bool(_ungrounded(correction, f"{claim}\n{source}"))
+    # People type names in lower case, and a name's capitals would split it into further terms.
+    added = set(terms(correction.lower())) - set(terms(claim.lower()))
+    return len(added - set(terms(source)) - set(terms(source.lower()))) * 2 > len(added) or bool(
+        _ungrounded(correction, f"{claim}\n{source}")
+    )
 
 
 def _ungrounded(text: str, source: str) -> list[str]:
