@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote
@@ -71,6 +71,13 @@ def _untyped(words: tuple[str, ...]) -> tuple[str, ...]:
     return words[1:] if len(words) > 1 and words[0] in _TYPE_PREFIXES else words
 
 
+def _outlines(words: tuple[str, ...]) -> Iterator[Hashable]:
+    """Two names that are one slip apart share one of these: the other words, and an end of the word that differs."""
+    words = _untyped(words)
+    for at, word in enumerate(words):
+        yield from ((words[:at], end, words[at + 1 :]) for end in (word[:2], word[-2:]))
+
+
 class _Finder:
     """Looks for the note that a broken link meant, by the surest sign first."""
 
@@ -83,13 +90,13 @@ class _Finder:
             return "Git shows that the note was renamed.", renamed
         same = self._names.get(name) or {
             path
-            for other, paths in self._names.items()
-            if "".join(other) == "".join(name) or name == _untyped(other) or _untyped(name) == other
-            for path in paths
+            for other in (*self._alike.get("".join(name), ()), *self._alike.get(name, ()), _untyped(name))
+            for path in self._names.get(other, ())
         }
         if name and same:
             return "One note has that name, title or alias.", sorted(same - {link.note})
-        near = {path for other, paths in self._names.items() if self._is_typo(name, other) for path in paths}
+        others = {other for outline in _outlines(name) for other in self._alike.get(outline, ())}
+        near = {path for other in others if self._is_typo(name, other) for path in self._names[other]}
         return "One note's name differs by a slip of the keys.", sorted(near - {link.note})
 
     def _renamed(self, link: Link) -> list[str]:
@@ -126,6 +133,15 @@ class _Finder:
             for name in (stem(path), *note.names):
                 names[_words(name)].add(path)
         return dict(names)
+
+    @cached_property
+    def _alike(self) -> dict[Hashable, list[tuple[str, ...]]]:
+        """The names by their letters, by their words less a type, and by each of their outlines."""
+        alike: defaultdict[Hashable, list[tuple[str, ...]]] = defaultdict(list)
+        for name in self._names:
+            for key in ("".join(name), _untyped(name), *_outlines(name)):
+                alike[key].append(name)
+        return dict(alike)
 
     @cached_property
     def _vocabulary(self) -> set[str]:
