@@ -10,7 +10,7 @@ from dreaming.language.sentences import plain
 from dreaming.language.values import literals
 from dreaming.merging.neighbours import content, overlap
 from memdir.notes.blocks import Block
-from memdir.notes.claims import SUFFIX
+from memdir.notes.claims import without_suffix
 from memdir.notes.note import Note, whole_lines
 from memdir.types import Claim
 
@@ -63,7 +63,7 @@ def is_removable(note: Note, claim: Claim) -> bool:
     source = _source(note, block)
     if note.pinned or is_record(note, claim) or is_essay(note) or not stands_alone(note, claim):
         return False
-    if SUFFIX.search(source) or source.rstrip("*").endswith((":", "：")):
+    if without_suffix(source) != source or source.rstrip("*").endswith((":", "：")):
         return False
     if claim.kind == "row":
         return sum(other.kind == "row" and other.unit == block.unit for other in note.blocks) > 1

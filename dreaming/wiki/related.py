@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dreaming.state import Dream
 from memdir.notes import editing
 from memdir.notes.citations import escape, relative
-from memdir.notes.claims import SUFFIX
+from memdir.notes.claims import without_suffix
 from memdir.notes.dates import note_project
 from memdir.notes.links import Resolver, fold, stem
 from memdir.notes.note import Note
@@ -39,7 +39,7 @@ def link_notes(dream: Dream) -> Iterator[Change]:
     resolver = Resolver(dream.notes)
     edits, pairs = [], []
     for note in naming:
-        if any(SUFFIX.search(line) for line in note.text.splitlines()):
+        if any(without_suffix(line) != line for line in note.text.splitlines()):
             continue  # each line of such a note is one fact with its source
         named = {name for claim in note.claims if not claim.struck for name in _names(claim.text)}
         meant = {path for name in named if len(paths.get(name, ())) == 1 for path in paths[name]}

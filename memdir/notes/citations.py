@@ -16,7 +16,7 @@ DEFINITION = re.compile(r"^\[\^(m-[0-9a-f]{8})\]: ([^\r\n]*)(?:\r?\n|\Z)", re.M)
 MOST_PER_CLAIM = 2
 LONGEST_QUOTE = 200
 
-_WORDING = re.compile(r'(\w+)(?:, ([\d-]+))?: "(.*)" \(\[source\]\((\S+)#L(\d+)\)\)\s*')
+_WORDING = re.compile(r'(\w+)(?:, ([\d-]+))?: "(.*)" \(\[source\]\((\S+)#L(\d{1,12})\)\)\s*')
 _SPECIAL = re.compile(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -68,11 +68,16 @@ def settle(text: str, sources: Iterable[str], newline: str = "\n") -> str:
     known = {match[1]: match[2] for source in sources for match in DEFINITION.finditer(source)}
     kept = DEFINITION.sub(lambda match: match[0] if used.pop(match[1], False) else "", text)
     if kept != text:
-        kept = re.sub(r"(?<=\n)(?:\r?\n)+\Z", "", kept)
+        kept = without_blank_end(kept)
     for mark in filter(known.__contains__, used):
         kept = define(kept, mark, known[mark], newline)
     # A definition needs a blank line between it and the prose above.
-    return re.sub(r"(?m)^(?!\[\^)(.*\S.*\n)(?=\[\^m-[0-9a-f]{8}\]:)", rf"\1{newline}", kept)
+    return re.sub(r"(?m)^(?!\[\^)([^\S\n]*+\S.*+\n)(?=\[\^m-[0-9a-f]{8}\]:)", rf"\1{newline}", kept)
+
+
+def without_blank_end(text: str) -> str:
+    """Drop the empty lines that end a text."""
+    return text[: text.find("\n", len(text.rstrip("\r\n"))) + 1 or None]
 
 
 def define(text: str, mark: str, wording: str, newline: str) -> str:

@@ -14,7 +14,9 @@ from memdir.types import Claim, Evidence
 DISPUTED = " (disputed)"
 # A ticked box or a callout's tag before the words; a `[source: …]` tag or an Obsidian block id after them.
 PREFIX = re.compile(r"(?:\[[xX]\]|\[![\w-]+\][+-]?)\s+")
-SUFFIX = re.compile(r"(?:[ \t](?:\[(?:source|added|updated):[^\n]{0,500}\]|\^[\w-]+))+$")
+_TAG = r"\[(?:source|added|updated):(?:[^\[\]\n]|\[\[[^\[\]\n]*\]\]|\[[^\[\]\n]*\])*+\]"
+_SUFFIX = re.compile(rf"(?:[ \t](?:{_TAG}|\^[\w-]++))++$")
+_LONGEST_SUFFIX = 1000
 
 _QUOTE_MARKERS = re.compile(r"(?<=[\r\n])[ \t]*>[ \t>]*")
 _STRUCK = re.compile(r"~~((?:(?!~~).)+)~~(?: \(disputed\))?")
@@ -28,25 +30,32 @@ def without_quote_markers(source: str) -> str:
     return _QUOTE_MARKERS.sub(lambda match: " " * len(match[0]), source)
 
 
+def without_suffix(source: str) -> str:
+    """Cut the tags and the block id that follow the words."""
+    suffix = _SUFFIX.search(source, max(0, len(source) - _LONGEST_SUFFIX))
+    return source[: suffix.start()] if suffix else source
+
+
 def claims_in(block: Block, text: str, path: str, title: str, cited: dict[str, Evidence]) -> Iterator[Claim]:
     source = without_quote_markers(text[block.start : block.end])
     if block.kind not in ("paragraph", "item", "row") or source.startswith("[ ] "):
         return
     prefix = PREFIX.match(source)
     offset = prefix.end() if prefix else 0
-    inner = SUFFIX.sub("", source[offset:])
+    inner = without_suffix(source[offset:])
     spans = [(0, len(inner))] if block.kind == "row" else list(sentences.split(inner))
     kind: Literal["sentence", "item", "row"] = "sentence"
     if block.kind == "row" or (block.kind == "item" and len(spans) == 1):
         kind = block.kind
     heading = " > ".join(filter(None, (*block.headings, citations.MARK.sub("", block.parent))))
-    before = ""
+    before, line, counted = "", block.line, 0
     for start, end in spans:
+        line, counted = line + source.count("\n", counted, offset + start), offset + start
         words, struck = _words(inner[start:end], row=kind == "row")
         if _asserts(words, least=2 if kind == "sentence" else 1):
             yield Claim(
                 note=path,
-                line=block.line + source.count("\n", 0, offset + start),
+                line=line,
                 text=words,
                 kind=kind,
                 title=title,
@@ -71,7 +80,7 @@ def _words(source: str, *, row: bool) -> tuple[str, bool]:
 
 def _asserts(words: str, least: int) -> bool:
     ending = words.rstrip("*_ ")[-1:]
-    count = len(_WORD.findall(_LINKS.sub(" ", words)[:2000]))
+    count = len(_WORD.findall(_LINKS.sub(" ", words[:20_000])[:2000]))
     if ending in ("?", "？") or (ending in (":", "：") and count <= _LONGEST_LEAD_IN):
         return False
     return count >= least

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from memdir.notes import citations, frontmatter
 from memdir.notes.blocks import cells
-from memdir.notes.claims import DISPUTED, SUFFIX, without_quote_markers
+from memdir.notes.claims import DISPUTED, without_quote_markers, without_suffix
 from memdir.notes.note import INDEX, Note, whole_lines
 from memdir.text import squeeze
 from memdir.types import Claim, Evidence
@@ -64,7 +64,7 @@ def remove(note: Note, claim: Claim) -> str:
     text, start, end = note.text, claim.start, claim.end
     first, last = whole_lines(text, start, end)
     opens = _ONLY_MARKERS.fullmatch(text, first, start)
-    closes = not SUFFIX.sub("", text[end:last].rstrip())
+    closes = not without_suffix(text[end:last].rstrip())
     block = next(block for block in note.blocks if block.start <= start < block.end)
     if claim.kind == "row" or (opens and closes and (last >= block.end or start > block.start)):
         start, end = first, last

@@ -14,6 +14,7 @@ _BLOCK = re.compile(r"\A\s*?^---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z
 _UNCLOSED = re.compile(r"\A---[ \t]*\r?\n((?:[ \t]*[\w-]+:.*\n)+)")
 _KEY = re.compile(r"([ \t]*)([\w][\w -]{0,40}?)[ \t]*[:=](?!//)[ \t]*")
 _PLAIN = re.compile(r"(?!.*(?:: | #|:$))\w[^\n]*")
+_MOST_OPENINGS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ def read(text: str) -> tuple[dict[str, Field], int]:
     spans: dict[str, list[int]] = {}
     current: list[int] | None = None
     depth = None
-    for line in re.finditer(r"[^\r\n]*\S", text[: block.end(1)]):
+    for line in re.finditer(r"(?<![^\r\n])[^\r\n]*\S", text[: block.end(1)]):
         if line.start() < block.start(1) or line[0].startswith("#"):
             continue
         key = _KEY.match(line[0])
@@ -69,7 +70,9 @@ def _value(source: str) -> Value:
     bare = source.strip()
     if bare[:1] in ("|", ">") and "\n" in bare:
         return squeeze(bare.partition("\n")[2])
-    if bare[:1] in ("'", '"', "[") or (bare.startswith("-") and source[0] in "\r\n"):
+    is_yaml = bare[:1] in ("'", '"', "[") or (bare.startswith("-") and source[0] in "\r\n")
+    # The YAML parser recurses in C, so deep nesting would end the process.
+    if is_yaml and sum(map(bare.count, ("[", "{", "- ", "? "))) <= _MOST_OPENINGS:
         import yaml
 
         try:

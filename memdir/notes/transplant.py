@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 import re
-from difflib import SequenceMatcher
 
 from memdir.notes import citations, editing
+from memdir.notes.aligning import align
 from memdir.notes.note import Note
 from memdir.types import Edit
 
@@ -28,11 +28,12 @@ def transplant(before: str, after: str, current: str) -> str | None:
     merged: list[str] = []
     done = 0
     others = _hunks(base, theirs)
+    inserted = {start: pieces for start, end, pieces in others if start == end}
     for start, end, pieces in sorted(dict.fromkeys(others + _hunks(base, mine)), key=lambda hunk: hunk[:2]):
         if start < done:
             return None
-        if start == end and (start, end, pieces) not in others:
-            pieces = _not_yet_in(pieces, [p for i, j, added in others if i == j == start for p in added])
+        if start == end and pieces != inserted.get(start):
+            pieces = _not_yet_in(pieces, inserted.get(start, ()))
         merged += [*base[done:start], *pieces]
         done = end
     text = citations.settle("".join(merged + base[done:]), (after, current, before), newline)
@@ -72,7 +73,7 @@ def _pieces(text: str, newline: str) -> list[str]:
 
 def _hunks(base: list[str], edited: list[str]) -> list[_Hunk]:
     hunks: list[_Hunk] = []
-    for tag, i, j, k, m in SequenceMatcher(None, base, edited, autojunk=False).get_opcodes():
+    for tag, i, j, k, m in align(base, edited):
         if tag == "replace" and j - i == m - k:
             hunks += [(i + n, i + n + 1, (edited[k + n],)) for n in range(j - i)]
         elif tag == "delete":
@@ -82,9 +83,10 @@ def _hunks(base: list[str], edited: list[str]) -> list[_Hunk]:
     return hunks
 
 
-def _not_yet_in(pieces: tuple[str, ...], added: list[str]) -> tuple[str, ...]:
+def _not_yet_in(pieces: tuple[str, ...], added: tuple[str, ...]) -> tuple[str, ...]:
     """What both sides add in one place is kept once."""
-    new = tuple(piece for piece in pieces if piece not in added or not piece.strip())
+    known = set(added)
+    new = tuple(piece for piece in pieces if piece not in known or not piece.strip())
     if new and added and not new[0].strip() and added[-1].startswith("[^"):
         return new[1:]
     return new if "".join(new).strip() or not added else ()

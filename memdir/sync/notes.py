@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 
 from memdir.notes import citations, editing
+from memdir.notes.aligning import align
 from memdir.notes.note import Note
 from memdir.notes.transplant import transplant
 
@@ -55,7 +57,7 @@ def _favouring(base: str, winner: str, loser: str) -> str:
         return merged
     old, new = (text.splitlines(keepends=True) for text in (base, loser))
     hunks: list[tuple[int, int, list[str]]] = []
-    for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+    for tag, i, j, k, m in align(old, new):
         if tag != "equal":
             paired = min(j - i, m - k)
             hunks += [(i + n, i + n + 1, [new[k + n]]) for n in range(paired)]
@@ -72,7 +74,7 @@ def _common(ours: str, theirs: str) -> str:
     """Stand in for a common past: the lines that both have, and a third wording of each line that they dispute."""
     mine, other = (text.replace("\r\n", "\n").splitlines(keepends=True) for text in (ours, theirs))
     lines = []
-    for tag, i, j, k, m in SequenceMatcher(None, mine, other, autojunk=False).get_opcodes():
+    for tag, i, j, k, m in align(mine, other):
         if tag == "equal":
             lines += mine[i:j]
         elif j - i == m - k == 1 and _differ_in_a_value(mine[i], other[k]):
@@ -87,21 +89,26 @@ def _differ_in_a_value(one: str, other: str) -> bool:
 
 def _without_footnotes(body: str) -> str:
     bare = citations.DEFINITION.sub("", body)
-    return re.sub(r"(?<=\n)(?:\r?\n)+\Z", "", bare) if bare != body else body
+    return citations.without_blank_end(bare) if bare != body else body
 
 
 def _without_repeats(note: Note, sides: list[Note]) -> Note:
     """What both sides learned or listed stands once, with the citations of both."""
-    for claim in reversed(note.claims):
-        same = [other for other in note.claims if (other.key, other.heading) == (claim.key, claim.heading)]
-        if len(same) > max(1, *(sum(other.key == claim.key for other in side.claims) for side in sides)):
+    allowed = Counter(claim.key for claim in sides[0].claims) | Counter(claim.key for claim in sides[1].claims)
+    for (key, heading), times in Counter((claim.key, claim.heading) for claim in note.claims).items():
+        for _ in range(times - max(1, allowed[key])):
+            same = [claim for claim in note.claims if (claim.key, claim.heading) == (key, heading)]
+            if len(same) < 2:
+                break
             first, last = sorted(same, key=lambda other: not other.struck)[:: len(same) - 1]
             note = note.with_text(editing.remove(note, last))
             if last.citations and not first.struck:
                 note = note.with_text(editing.cite(note, first, last.citations))
+    listed, ours, theirs = (Counter(pointer.link.target for pointer in each.pointers) for each in (note, *sides))
+    spare = listed - (ours | theirs)
     for pointer in reversed(note.pointers):
-        counts = [sum(other.link.target == pointer.link.target for other in n.pointers) for n in (note, *sides)]
-        if counts[0] > max(counts[1:]):
+        if spare[pointer.link.target]:
+            spare[pointer.link.target] -= 1
             note = note.with_text(note.text[: pointer.start] + note.text[pointer.end :])
     return note
 

@@ -75,3 +75,8 @@ def test_front_matter_is_read_leniently():
 def test_unclosed_front_matter_and_horizontal_rules():
     assert texts("---\nname: a\n\nThe port is 80.\n") == ["The port is 80."]
     assert texts("---\nThe port is 80.\n\n---\n") == ["The port is 80."]
+
+
+def test_tags_after_a_claim_are_no_part_of_it():
+    note = parse("a.md", "- The port is 1. [source: [[logs/a]]; added: 2026-01-02] [updated: [b](b.md)] ^id\n")
+    assert [claim.text for claim in note.claims] == ["The port is 1."]

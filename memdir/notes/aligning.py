@@ -1,0 +1,26 @@
+"""Line up two versions of a text, in a time that a long note can bear."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+_EXACT = 250_000
+"""Pairs of pieces up to which every piece may anchor a match. Past it, common ones such as blank lines may not."""
+
+
+def align(old: Sequence[str], new: Sequence[str]) -> list[tuple[str, int, int, int, int]]:
+    """The opcodes of `difflib` that turn `old` into `new`."""
+    if len(old) * len(new) <= _EXACT:
+        return list(SequenceMatcher(None, old, new, autojunk=False).get_opcodes())
+    room = min(len(old), len(new))
+    head = next((n for n in range(room) if old[n] != new[n]), room)
+    tail = next((n for n in range(room - head) if old[-1 - n] != new[-1 - n]), room - head)
+    old_end, new_end = len(old) - tail, len(new) - tail
+    is_long = (old_end - head) * (new_end - head) > _EXACT
+    middle = SequenceMatcher(None, old[head:old_end], new[head:new_end], autojunk=is_long).get_opcodes()
+    return [
+        *([("equal", 0, head, 0, head)] if head else []),
+        *((tag, head + i, head + j, head + k, head + m) for tag, i, j, k, m in middle),
+        *([("equal", old_end, len(old), new_end, len(new))] if tail else []),
+    ]
