@@ -5,10 +5,10 @@ from __future__ import annotations
 import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+from memdir.store.caches import discard, is_damage
+
 _KEYS_PER_QUERY = 500
 
 
@@ -57,7 +57,5 @@ class ResultCache:
         if self._connection:
             self._connection.close()
             self._connection = None
-        if self._file and getattr(error, "sqlite_errorname", "") in _DAMAGE:
-            for suffix in ("", "-wal", "-shm"):
-                with suppress(OSError):
-                    Path(f"{self._file}{suffix}").unlink()
+        if self._file and is_damage(error):
+            discard(self._file)

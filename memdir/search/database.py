@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-VERSION = 3
+VERSION = 4
 """Raise it when the schema, the terms or a reader's turns change: every index is then built again."""
 
 # A key is file | turn | piece | flags | role, so that postings alone tell a passage's session, neighbours and role.
@@ -111,12 +111,6 @@ def make(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA journal_mode=WAL")
     shelves = "".join(_SHELF.format(shelf) for shelf in SHELVES)
     db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {shelves} PRAGMA user_version={VERSION}; COMMIT")
-
-
-def is_damage(error: sqlite3.Error) -> bool:
-    """Whether building the index again would cure `error`, as it would not a full disk or a lock."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
 
 @contextmanager

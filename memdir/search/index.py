@@ -20,6 +20,7 @@ from memdir.search.database import FILE_SHIFT, ROLE_MASK, ROLES, files_at, recal
 from memdir.search.postings import best_rows, bm25, by_origin, look_up, summed
 from memdir.search.scope import Filters, scope_of
 from memdir.search.terms import terms
+from memdir.store.caches import discard, is_damage
 from memdir.store.layout import TRANSCRIPTS, WIKI, is_markdown, note_paths, walk
 from memdir.types import Ref, Role
 
@@ -131,7 +132,7 @@ class Index:
             try:
                 return work()
             except sqlite3.Error as error:
-                if not database.is_damage(error):
+                if not is_damage(error):
                     raise
             self._memory.progress.warn("The search index is damaged. Building it again.")
             self._discard()
@@ -221,8 +222,7 @@ class Index:
         with self._lock(math.inf):
             self._close()
             if _inode(self._path) == self._inode:
-                for ending in ("-wal", "-shm", ""):
-                    Path(f"{self._path}{ending}").unlink(missing_ok=True)
+                discard(self._path)
 
     def _lock(self, patience: float) -> AbstractContextManager[object]:
         from memdir.store.locks import locked

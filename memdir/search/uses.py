@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from memdir.search.database import is_damage, transaction
+from memdir.search.database import transaction
+from memdir.store.caches import discard, is_damage
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
@@ -49,5 +50,5 @@ def _counts(memory: Memory) -> Iterator[sqlite3.Connection]:
             yield db
     except sqlite3.Error as error:
         if is_damage(error):
-            path.unlink(missing_ok=True)
+            discard(path)
         raise

@@ -8,10 +8,10 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from memdir.progress import SILENT, Progress
+from memdir.store.caches import discard, is_damage
 from memdir.store.layout import CACHE, LEDGER
 from memdir.types import Event
 
@@ -60,10 +60,8 @@ class Ledger:
             except (sqlite3.DatabaseError, OSError) as error:
                 if self._database:
                     self._database.close()
-                if "locked" not in str(error):  # a cache in use is passed by; a damaged one is made again next time
-                    for suffix in ("", "-wal", "-shm"):
-                        with suppress(OSError):
-                            os.unlink(f"{self._file}{suffix}")
+                if is_damage(error):  # a cache in use is passed by; a damaged one is made again next time
+                    discard(self._file)
                 self._database, self._seen = _connect(":memory:"), {}
                 return self._current(stamps).execute(sql, values).fetchall()
 
@@ -117,14 +115,17 @@ class Ledger:
             database.execute("INSERT INTO folders VALUES (?, ?)", [folder, stamp])
 
     def _rows(self, folder: str, name: str) -> Iterator[tuple[object, ...]]:
+        from memdir.store.events import parse_event
+
         with (self._folder / folder / name).open(encoding="utf-8-sig", errors="replace") as lines:
             for number, line in enumerate(lines, 1):
                 try:
-                    event = json.loads(line)
+                    event = parse_event(line)
                     row = _plain(event["kind"]), _plain(event.get("key", "")), _plain(event["at"])
-                except (ValueError, TypeError, KeyError, RecursionError):
+                except ValueError as error:
                     if line.strip():
-                        self._progress.warn(f"{LEDGER}/{folder}/{name}#L{number} is not an event, and is passed over.")
+                        place = f"{LEDGER}/{folder}/{name}#L{number}"
+                        self._progress.warn(f"{place} is not an event, and is passed over: {error}")
                 else:
                     yield *row, folder, name, number, line
 

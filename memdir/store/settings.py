@@ -120,7 +120,7 @@ def refuse_links(root: Path) -> None:
 def _read(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"{file} is not valid TOML: {error}", "Mend it in an editor; it was left as it is.") from error
 
 

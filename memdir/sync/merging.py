@@ -106,7 +106,7 @@ class _Merge:
             return
         try:
             version = tomllib.loads(decode(self._read([entry])[0] or b"")).get("format", FORMAT)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise BadInput(f"The remote's {SETTINGS} is not valid TOML: {error}", "Mend it there.") from error
         if not isinstance(version, int) or version > FORMAT:
             raise BadInput(f"The remote has format {version}, and this memctl knows only {FORMAT}", "Upgrade memctl.")

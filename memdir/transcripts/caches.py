@@ -8,6 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from memdir.store.caches import discard, is_damage
+
 T = TypeVar("T")
 
 
@@ -21,14 +23,9 @@ def with_cache(file: Path, schema: str, work: Callable[[sqlite3.Connection], T])
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
             raise
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF not in (
-                sqlite3.SQLITE_CORRUPT,
-                sqlite3.SQLITE_NOTADB,
-                sqlite3.SQLITE_ERROR,
-            ):
+            if not is_damage(error):
                 break
-            with suppress(OSError):
-                file.unlink()
+            discard(file)
     return _run(":memory:", schema, work)
 
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -6,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 import pytest
-from storage import files, put
 
+import dreaming
 from helpers import git, memctl
 from memdir import Memory
 from memdir.errors import BadInput
@@ -16,6 +17,7 @@ from memdir.store.places import config_file
 from memdir.store.projects import project_of
 from memdir.store.settings import update_user, user_section
 from memdir.types import Change
+from storage import files, put
 
 
 @dataclass(frozen=True)
@@ -130,3 +132,13 @@ def test_the_ledger_follows_its_files_and_survives_its_cache(memory, listener, h
     assert len(ledger.events("seen")) == 2001
     (memory.root / "ledger/2020-01/old.jsonl").unlink()
     assert len(ledger.events("seen")) == 2000
+
+
+def test_an_event_of_the_wrong_shape_is_named_and_stops_nothing(memory, listener):
+    memory.add("The port is 1.")
+    odd = [{"kind": "dated", "claims": 5}, {"kind": "verdict", "key": [1]}, {"kind": "verified", "read": {"a": "b"}}]
+    lines = [json.dumps({"at": "2026-03-01T00:00:00Z"} | event) + "\n" for event in odd]
+    (next((memory.root / "ledger").iterdir()) / "odd.jsonl").write_text("".join(lines))
+    memory = Memory(memory.root, progress=listener)
+    assert memory.search("port") and not dreaming.dream(memory, judge="rules").failures
+    assert any("odd.jsonl#L1 is not an event" in warning and "claims" in warning for warning in listener.warnings)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Mapping
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput
 from memdir.store import layout
+from memdir.store.caches import discard, is_damage
 from waking.triggers.lexicon import concepts
 from waking.triggers.table import SCHEMA, VERSION, stamp, table_path
 from waking.triggers.trigger import AVOID, ERROR, PREFER, SUBJECT, Trigger
@@ -37,15 +37,9 @@ def refresh(memory: Memory, facts: Mapping[str, object] | None = None, seconds: 
             with closing(sqlite3.connect(path, timeout=min(seconds, 30))) as db:
                 return _Builder(memory, db).update(facts, time.monotonic() + seconds)
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF not in (
-                sqlite3.SQLITE_CORRUPT,
-                sqlite3.SQLITE_NOTADB,
-                sqlite3.SQLITE_ERROR,
-            ):
+            if not is_damage(error):
                 break
-            for ending in ("", "-wal", "-shm"):
-                with suppress(OSError):
-                    os.unlink(path + ending)
+            discard(path)
     return 0
 
 
