@@ -16,7 +16,7 @@ from pathlib import Path
 
 from memdir.errors import BadInput
 from memdir.progress import Progress
-from memdir.store.files import flush, flush_all, move, read_or_none
+from memdir.store.files import flush, flush_all, move, read_or_none, write_atomically
 from memdir.store.git import Git, GitError
 from memdir.store.layout import CONFLICTS, TRANSCRIPTS, is_note, safe_path
 from memdir.store.leftovers import Leftovers, goes_away
@@ -155,7 +155,13 @@ class Journal:
                 return
         kept = safe_path(self._git.root, f"{CONFLICTS}/{path}")
         kept.parent.mkdir(parents=True, exist_ok=True)
-        move(staged, kept)
+        with suppress(BadInput):
+            waiting = read_or_none(kept)  # an older rival, whose words are kept too
+            if waiting and (both := transplant("", decode(ours), decode(waiting))):
+                write_atomically(kept, encode(both, waiting))
+                staged.unlink()
+        if staged.exists():
+            move(staged, kept)
         self._progress.warn(f"{path} was saved while memctl changed it. See the other version with: memctl review")
 
 

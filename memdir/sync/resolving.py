@@ -88,14 +88,17 @@ class Resolver:
                 self._memory.progress.warn(f"{path} differs from {twin} only in letter case, so it is now {free}")
 
     def _conflict(self, path: str, rival: bytes | None) -> None:
-        place = path if path.startswith(f"{CONFLICTS}/") else f"{CONFLICTS}/{path}"
-        waiting = read_or_none(self._memory.root / place) if place != path else None
+        if path.startswith(f"{CONFLICTS}/"):
+            return
+        place = f"{CONFLICTS}/{path}"
+        waiting = self._files[place] if place in self._files else read_or_none(self._memory.root / place)
+        if isinstance(waiting, tuple):  # it arrives with this very merge
+            (waiting,) = self._memory.store.git.blobs([waiting[1]])
         if waiting and rival and is_note(path):
             with suppress(BadInput):  # an older rival still waits, so keep the words of both
                 rival = encode(merge_note(path, "", decode(waiting), decode(rival))[0], rival)
-        if place != path:
-            self._files[place] = rival
-            self.conflicts.append(path)
+        self._files[place] = rival
+        self.conflicts.append(path)
 
     def _note(self, path: str, versions: Versions) -> None:
         base, ours, theirs = (None if data is None else decode(data, path) for data in versions)

@@ -4,7 +4,6 @@ import shlex
 import subprocess
 
 import pytest
-from storage import files, in_git, is_clean, learn, on_disk, put, read
 
 import dreaming
 from helpers import git, memctl, memctl_json, write_note, write_session
@@ -13,6 +12,7 @@ from memdir.errors import BadInput, MemdirError, UsageError
 from memdir.forget import forget
 from memdir.sync import has_synced, sync
 from memdir.sync.notes import merge_note
+from storage import files, in_git, is_clean, learn, on_disk, put, read
 
 FACTS = "- Port is 1.\n- Host is a.\n- Region is north.\n"
 
@@ -255,3 +255,13 @@ def test_no_merge_loses_a_claim_that_either_side_wrote(seed):
     assert all(line in merged for line in ours if line not in base or line in theirs)
     assert all(line in merged + (rival or "") for line in theirs if line not in base)
     assert len(set(merged.splitlines())) == len(merged.splitlines())
+
+
+def test_three_machines_that_change_one_claim_keep_all_three_versions(memory, clone):
+    machines = [memory, clone("second"), clone("third")]
+    for port, machine in enumerate(machines, 2):
+        put(machine, "facts.md", FACTS.replace("1", str(port)))
+    converge(*machines)
+    assert read(memory, "facts.md") == FACTS.replace("1", "4")
+    rival = read(memory, "dreams/conflicts/facts.md")
+    assert sorted(rival.splitlines()) == ["- Host is a.", "- Port is 2.", "- Port is 3.", "- Region is north."]
