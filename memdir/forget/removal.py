@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput
 from memdir.forget.erasing import Eraser
-from memdir.notes import citations, editing
+from memdir.notes import citations, editing, frontmatter
 from memdir.notes.links import redirect
 from memdir.notes.note import Note
 from memdir.notes.revising import revise
 from memdir.store.layout import RESERVED, TRANSCRIPTS, walk
-from memdir.text import decode
+from memdir.store.redaction import FORGOTTEN
+from memdir.text import decode, squeeze
 from memdir.types import Claim, Edit, Evidence
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class Removal:
             if (renamed := eraser.name(path)) != path:
                 self._rename(path, renamed)
         for path, note in self.notes.items():
-            self._change([Edit(path, note.text, eraser.text(note.text))])
+            self._change([Edit(path, note.text, _scrubbed(note, eraser))])
         for path in (path for folder in RESERVED for path in walk(self._memory.root, folder)):
             try:
                 self._scrub_file(path, eraser)
@@ -137,6 +138,17 @@ class Removal:
                 first = self._edits.get(edit.path, edit)
                 self._edits[edit.path] = Edit(edit.path, first.before, edit.after)
                 self.notes.stage([edit])
+
+
+def _scrubbed(note: Note, eraser: Eraser) -> str:
+    """A value of the front matter that comes to start with the marker is quoted, or YAML would take it for a list."""
+    text = eraser.text(note.text)
+    if text != note.text:
+        for field in reversed(frontmatter.read(text)[0].values()):
+            source = text[field.start : field.end]
+            if source.startswith(FORGOTTEN):
+                text = text[: field.start] + frontmatter.scalar(squeeze(source)) + text[field.end :]
+    return text
 
 
 def _is_empty(note: Note) -> bool:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import string
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+from urllib.parse import quote
 
 from memdir.errors import UsageError
 from memdir.notes.links import fold, stem
@@ -61,8 +64,22 @@ def resolve(memory: Memory, what: str, kind: Kind | None, in_history: bool) -> T
     if len(words.encode()) < _SHORTEST_TEXT or len(words) < 2 or not terms(what):
         raise UsageError(f"{what!r} is too short or too common to forget.", "Give more of the words.")
     if len(words) < _UNIQUE_TEXT or not (re.search(r"\d", words) or len(words) >= 2 * _UNIQUE_TEXT):
-        return Target("text", phrases=(what,))
-    return Target("text", phrases=(what, *_longer_forms(memory, what.strip())), unique=what.strip())
+        return Target("text", phrases=_spellings(what))
+    return Target("text", phrases=(*_spellings(what), *_longer_forms(memory, what.strip())), unique=what.strip())
+
+
+def _spellings(text: str) -> tuple[str, ...]:
+    """The text with its accents composed or apart, as a URL has it, and run together as in an identifier."""
+    composed = unicodedata.normalize("NFC", text)
+    forms = [
+        quote(composed, f" {string.punctuation}", errors="replace"),
+        unicodedata.normalize("NFD", text),
+        composed,
+        text,
+    ]
+    if len(joined := "".join(words_of(text))) >= _UNIQUE_TEXT:  # a short one may be another word: "a part", "apart"
+        forms.append(joined)
+    return tuple({tuple(words_of(form)): form for form in forms}.values())
 
 
 def _longer_forms(memory: Memory, text: str) -> set[str]:

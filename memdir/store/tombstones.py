@@ -15,7 +15,8 @@ from memdir.types import Change, Event, Ref, digest
 
 KIND = "forgotten"
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_ESCAPE = re.compile(r"\\[nrt]")
+_ESCAPE = re.compile(r"\\[nrt]|%[0-7][0-9a-fA-F]|&(?:nbsp|amp);|(?:\x1b|\\u001[bB])\[[0-9;]*[mK]")
+"""What parts words though it holds letters or digits: in a string, a URL, a web page or a terminal's colours."""
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 
 
@@ -72,7 +73,7 @@ class Tombstones:
         """Where forgotten words stand in `text`, whatever their case and the punctuation between them."""
         if phrases := self._current().phrases:
             # After a backslash, `n` may be the end of an escape or the start of a word.
-            for reading in {text, _ESCAPE.sub("  ", text)}:
+            for reading in {text, _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)}:
                 if not phrases.keys().isdisjoint(map(_bucket, set(_WORD.findall(reading)))):
                     yield from self._find(reading)
 

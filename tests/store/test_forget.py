@@ -1,13 +1,15 @@
 import json
 
 import pytest
-from storage import files, in_git, is_clean, learn, on_disk, put, read
+import yaml
 
+import dreaming
 from helpers import git, memctl, memctl_json, write_note, write_session
 from memdir.errors import MemdirError, UsageError
 from memdir.forget import forget
 from memdir.notes import editing
 from memdir.types import Change, Evidence
+from storage import files, in_git, is_clean, learn, on_disk, put, read
 
 SAID = "We live at 14 Quillon Road, remember that."
 
@@ -152,3 +154,39 @@ def test_other_scripts_and_escapes_are_found_and_the_format_is_spared(memory, tm
         forget(memory, what)
     (turn,) = memory.transcripts.turns(memory.transcripts.sessions()[0].path)
     assert (turn.role, turn.text) == ("user", "我住在[FORGOTTEN]十四号, said the [FORGOTTEN]")
+
+
+def test_text_goes_however_a_program_spells_it(memory, tmp_path):
+    spellings = [
+        "class RenéeQuillon:",
+        "https://example.com/?q=to%20Ren%C3%A9e%20Quillon",
+        "grep: \x1b[01;31m\x1b[KRenée\x1b[m\x1b[K Quillon",
+        "<td>Renée&nbsp;Quillon</td>",
+        "Rene\u0301e Quillon.pdf",
+    ]
+    memory.capture(write_session(tmp_path, [("user", text) for text in spellings]))
+    forget(memory, "Renée Quillon", purge=True)
+    memory.capture(write_session(tmp_path, [("user", text) for text in spellings], day=2))
+    assert b"quillon" not in on_disk(memory.root) + in_git(memory.root)
+    assert [len(memory.transcripts.turns(each.path)) for each in memory.transcripts.sessions()] == [5, 5]
+
+
+def test_front_matter_is_still_yaml_afterwards(memory):
+    write_note(memory.root, "house.md", "The boiler is old.", description="Quillon Road, and its keys")
+    forget(memory, "Quillon Road")
+    assert yaml.safe_load(read(memory, "house.md").split("---")[1])["description"] == "[FORGOTTEN], and its keys"
+
+
+def test_a_purge_after_a_dream_a_search_and_reminders_leaves_it_nowhere(memory, tmp_path, home):
+    write_note(memory.root, "moor.md", "The boat is kept at Quillon Marina. The berth is on the north side.")
+    write_note(memory.root, "tides.md", "Never run `tidectl flush` against Quillon Marina. Tables come hourly.")
+    for day, said in enumerate(["Never bill Quillon Marina twice.", "We decided to winter at Quillon Marina."], 1):
+        memory.capture(write_session(tmp_path / "agent", [("user", said)], day=day))
+    dreaming.dream(memory, judge="rules")
+    assert memory.search("quillon")
+    memctl(memory.root, "remind", "--session", "one", "--prompt", "Never phone Quillon Marina.")
+    assert forget(memory, "Quillon Marina", purge=True).scan
+    dreaming.dream(memory, judge="rules")
+    kept = [path for folder in (memory.root, home) for path in folder.rglob("*") if path.is_file()]
+    assert [path for path in kept if b"quillon" in (path.name.encode() + path.read_bytes()).lower()] == []
+    assert b"quillon" not in in_git(memory.root)
