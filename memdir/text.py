@@ -16,6 +16,7 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _TIME_FORMATS = (
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -69,6 +70,11 @@ def encode(text: str, like: bytes = b"") -> bytes:
 
 def read_text(path: Path) -> str:
     return decode(path.read_bytes(), str(path))
+
+
+def is_binary(text: str) -> bool:
+    """Whether decoded bytes start with more control characters than any text has."""
+    return len(_CONTROL.findall(text, 0, 1000)) > max(1, min(len(text), 1000) // 50)
 
 
 def squeeze(text: str) -> str:

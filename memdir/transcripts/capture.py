@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -19,7 +18,7 @@ from memdir.store.projects import project_of
 from memdir.transcripts import catalog, seen
 from memdir.transcripts.caches import with_cache
 from memdir.transcripts.discover import Scope
-from memdir.transcripts.files import DAMAGE, File, is_wanted, walk
+from memdir.transcripts.files import DAMAGE, File, is_pipe, is_wanted, walk
 from memdir.transcripts.lines import describe
 from memdir.transcripts.policy import objection
 from memdir.transcripts.readers import reader_named
@@ -79,8 +78,9 @@ def capture(
     if format:
         reader_named(format)
     report = CaptureReport()
-    files = list(_files(memory, sources, report))
-    piped = File.piped(sys.stdin.buffer) if ("-", False) in files else None
+    named = list(dict.fromkeys(sources))
+    files = list(_files(memory, named, report))
+    piped = {str(source): File.piped(source) for source in named if is_pipe(source)}
     wanted = Scope(within).holds if isinstance(within, Path) else within
     memory.store.tombstones.refresh()
 
@@ -99,11 +99,11 @@ def _files(memory: Memory, sources: Iterable[Path], report: CaptureReport) -> It
     def refuse(error: OSError) -> None:
         report.skipped.append(Skipped(str(error.filename), _cause(error)))
 
-    for source in dict.fromkeys(sources):
+    for source in sources:
         place = Path(os.path.realpath(os.path.expanduser(source)))
-        if str(source) == "-":
-            yield "-", False
-        elif place.is_relative_to(memory.root):
+        if is_pipe(source):
+            yield str(source), False
+        elif place.is_relative_to(memory.root) and os.path.exists(place):
             report.skipped.append(Skipped(str(source), "it is in the memory, and a note cannot be its own evidence"))
         elif not os.path.isdir(place):
             yield str(place), False
@@ -135,12 +135,12 @@ class _Run:
         self._batch_bytes = 0
         self._whole: list[tuple[Path, str, list[str]]] = []
 
-    def take(self, files: list[tuple[str, bool]], piped: File | None) -> None:
+    def take(self, files: list[tuple[str, bool]], piped: dict[str, File]) -> None:
         try:
             for done, (path, stray) in enumerate(files):
                 self._memory.progress.step("Capturing", done, len(files))
                 try:
-                    file = piped if piped and path == "-" else File.at(Path(path), stray)
+                    file = piped.get(path) or File.at(Path(path), stray)
                 except (BadInput, OSError) as error:
                     self._report.skipped.append(Skipped(path, _cause(error), failed=not stray))
                 else:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import gzip
 import io
 import os
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -58,11 +60,12 @@ class File:
         return cls(path, modified, status.st_size, lambda: path.open("rb"), stamp, stray)
 
     @classmethod
-    def piped(cls, stream: IO[bytes]) -> File:
-        """Hold a stream in memory, since it may reach the disk only after redaction."""
-        data = stream.read(MAX_STDIN + 1)
+    def piped(cls, source: Path) -> File:
+        """Hold what a pipe gives in memory, since it may reach the disk only after redaction."""
+        with nullcontext(sys.stdin.buffer) if str(source) == "-" else open(source, "rb") as stream:
+            data = stream.read(MAX_STDIN + 1)
         if len(data) > MAX_STDIN:
-            raise BadInput(f"Standard input is over the limit of {MAX_STDIN // 10**6} MB", "Name the file instead.")
+            raise BadInput(f"Piped input is over the limit of {MAX_STDIN // 10**6} MB", "Name the file instead.")
         return cls(Path("-"), datetime.now(UTC), len(data), partial(io.BytesIO, data))
 
     @property
@@ -151,6 +154,13 @@ def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
 
 def _is_export(name: str) -> bool:
     return name.rpartition("/")[2].startswith("conversations") and name.endswith(".json")
+
+
+def is_pipe(source: Path) -> bool:
+    """Whether a source can be read only once: `-` for standard input, `/dev/stdin`, or a shell's `<(command)`."""
+    with suppress(OSError, ValueError):
+        return str(source) == "-" or Path(source).is_fifo()
+    return False
 
 
 def is_wanted(name: str) -> bool:

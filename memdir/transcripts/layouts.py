@@ -26,6 +26,8 @@ def is_by_line(file: File, start: str) -> bool:
         return opening.rstrip().endswith("]") and rest.lstrip().startswith("[")
     if not opening.startswith("{"):
         return True
+    if opening.rstrip().endswith("["):  # `{"messages": [` and then a message to a line
+        return False
     if not rest.strip():
         return ".jsonl" in file.path.name.lower() or (len(start) == START and file.name.suffix.lower() != ".json")
     return rest.lstrip("\r\n").startswith("{") or _is_whole(opening)

@@ -7,6 +7,8 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,6 +32,7 @@ _BLOB_KEYS = ("data", "base64", "encrypted_content", "ignature", "b64_json", "bl
 _DATA_URL = re.compile(r";base64,[A-Za-z0-9+/=]{200,}")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _GAP = re.compile(r"[\s,\ufeff\x00]*")
+_BRACKET = re.compile(r"[][{}]")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -189,11 +192,9 @@ def stream_values(text: IO[str]) -> Iterator[Any]:
             raise BadInput(f"it {TooDeep()}") from None
         except ValueError as error:
             held = len(buffer) - position
-            if held > MAX_DOCUMENT:
-                raise BadInput(f"it holds a JSON value of more than {MAX_DOCUMENT:,} characters") from None
-            if more := text.read(min(max(_CHUNK, 3 * held), MAX_DOCUMENT + 1 - held)):
+            if len(whole := _read_to_close(buffer[position:], text)) > held:
                 lines_before += buffer.count("\n", 0, position)
-                buffer, position = buffer[position:] + more, 0
+                buffer, position = whole, 0
                 continue
             if not held and not in_array:
                 return
@@ -201,3 +202,21 @@ def stream_values(text: IO[str]) -> Iterator[Any]:
             raise BadInput(f"its JSON is broken or cut short at line {line}: {cause}") from None
         position = end
         yield value
+
+
+def _read_to_close(start: str, text: IO[str]) -> str:
+    """Read on until the brackets of the value that begins with `start` close, so that one too large is never parsed."""
+    held = bytearray()  # as text, one wide character would double or quadruple it
+    size, depth, in_string, bare = 0, 0, False, ""
+    for chunk in chain([start], iter(partial(text.read, _CHUNK), "")):
+        held += chunk.encode("utf-8", "surrogatepass")
+        bare = ("\\" * bare.endswith("\\") + chunk).replace("\\\\", "").replace('\\"', "")
+        parts = bare.split('"')
+        for bracket in _BRACKET.findall("".join(parts[in_string::2])):
+            depth += 1 if bracket in "[{" else -1
+            if depth <= 0:
+                return held.decode("utf-8", "surrogatepass")
+        in_string ^= len(parts) % 2 == 0
+        if (size := size + len(chunk)) > MAX_DOCUMENT:
+            raise BadInput(f"it holds a JSON value of more than {MAX_DOCUMENT:,} characters")
+    return held.decode("utf-8", "surrogatepass")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -12,6 +11,7 @@ from itertools import chain, islice
 from typing import Any
 
 from memdir.errors import BadInput
+from memdir.text import is_binary
 from memdir.transcripts import layouts, lines
 from memdir.transcripts.files import DAMAGE, File, members
 from memdir.transcripts.lines import Complain
@@ -23,7 +23,6 @@ from memdir.types import digest
 
 HEAD = 200
 _HEAD_SIZE = 4_000_000
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 Refuse = Callable[[File, Exception], None]
 
 
@@ -78,7 +77,7 @@ def _from_text(file: File, readers: list[Reader], glance: int) -> Iterator[Draft
         start = text.read(layouts.START)
     if not start.strip():
         return
-    if len(_CONTROL.findall(start, 0, 1000)) > max(1, min(len(start), 1000) // 50):
+    if is_binary(start):
         raise BadInput("it is not text")
     forced, textual = len(readers) == 1, [reader for reader in readers if reader.textual]
     is_document = file.name.suffix.lower() in SUFFIXES

@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from helpers import git, memctl, memctl_json, write_session
 
 STEPS = [
@@ -82,3 +84,10 @@ def test_another_package_adds_a_reader(memory, tmp_path):
     (captured,) = memctl_json(memory.root, "capture", tmp_path / "log.jsonl", env=env)["captured"]
     assert [turn["text"] for turn in memctl_json(memory.root, "show", captured["path"], env=env)["turns"]] == ["hello"]
     assert "No reader for the format 'irc'" in memctl(memory.root, "show", captured["path"]).stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/stdin"), reason="needs /dev/stdin")
+def test_a_pipe_may_be_named_like_a_file(memory):
+    memctl(memory.root, "capture", "/dev/stdin", stdin='[{"role": "user", "content": "Through a pipe."}]')
+    (session,) = memory.transcripts.sessions()
+    assert [turn.text for turn in memory.transcripts.turns(session.path)] == ["Through a pipe."]

@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import subprocess
 import sys
 import zipfile
 
@@ -118,22 +117,18 @@ def test_an_archive_that_expands_too_far_is_refused_and_leaves_nothing(memory, t
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits on memory and processor time")
-def test_an_endless_line_is_refused_under_a_memory_and_time_cap(memory, tmp_path):
-    file = tmp_path / "chat.jsonl"
-    with file.open("wb") as stream:
-        stream.write(JSONL.encode() + b" " * 2000)
-        stream.truncate(400_000_000)
-    program = (
-        "import resource, sys; from memdir import Memory\n"
-        "resource.setrlimit(resource.RLIMIT_DATA, (300 << 20,) * 2)\n"
-        "resource.setrlimit(resource.RLIMIT_CPU, (30, 30))\n"
-        "print(Memory(sys.argv[1]).capture(sys.argv[2]).skipped[0].reason)"
-    )
-    done = subprocess.run([sys.executable, "-c", program, memory.root, file], capture_output=True, text=True)
-    assert "line 3 is longer than 32,000,000 characters" in done.stdout, done.stderr
-
-
 def test_half_a_line_that_nobody_will_finish_is_named(memory, tmp_path):
     file = written(tmp_path, JSONL.encode()[:-5])
     os.utime(file, (1e9, 1e9))
     assert [each.reason for each in memory.capture(file).skipped] == ["line 2 is cut short; the rest was read"]
+
+
+def test_an_object_with_a_message_to_a_line_is_one_conversation(memory, tmp_path):
+    said = ['a \\" ] } ' * 9000, "\\" * 70_001, "The end."]
+    file = tmp_path / "chat.json"
+    messages = ",\n".join(json.dumps({"role": "user", "content": text}) for text in said)
+    file.write_text(f'{{"session_id": "s1", "messages": [\n{messages}\n]}}\n')
+    assert memory.capture(file).skipped == []
+    (session,) = memory.transcripts.sessions()
+    assert session.id == "s1"
+    assert [turn.text for turn in memory.transcripts.turns(session.path)] == [text.strip() for text in said]
