@@ -8,10 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from memdir.errors import Busy, MemdirError
 
 from . import state
+
+if TYPE_CHECKING:
+    from memdir import Memory
 
 _FOLDER = "failures"
 _RECENT = 7 * 86_400
@@ -51,6 +55,15 @@ def recorded(job: str, memory: str, retry: str) -> Iterator[None]:
         record(job, memory, error, retry)
         raise
     clear(job, memory)
+
+
+def standing(memory: Memory) -> list[Failure]:
+    """What would stop the next write, whether or not one has been tried."""
+    try:
+        memory.store.redactor.text("")
+    except MemdirError as error:
+        return [Failure("any write", datetime.now(UTC), str(error), error.hint)]
+    return []
 
 
 def recent(memory: str) -> list[Failure]:

@@ -98,7 +98,7 @@ def init(
         )
     else:
         memory.store.snapshot()
-    return InitReport(root, not existed, len(notes), outer)
+    return InitReport(root, not existed, sum(note != INDEX for note in notes), outer)
 
 
 def _make_repository(root: Path, had_repository: bool) -> None:

@@ -16,7 +16,7 @@ from memdir.notes.note import INDEX, Note
 from memdir.notes.notebook import read_note
 from memdir.search.terms import terms
 from memdir.store.layout import MAX_NOTE_BYTES, NOTES
-from memdir.text import iso, parse_time, squeeze
+from memdir.text import is_binary, iso, parse_time, squeeze
 from memdir.types import Change, Edit
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _ATTEMPTS = 5
 _NAME_WORDS, _NAME_LENGTH, _DESCRIPTION_LENGTH = 5, 48, 150
 _MARKER = re.compile(r"\[(?:REDACTED:[\w-]+|FORGOTTEN)\]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # no file can have these names on Windows
 
 
@@ -43,8 +44,11 @@ def add(
 
     The name and the description default to its first words. Front matter that `text` brings is kept.
     """
-    redact = memory.store.redactor.text
-    given = Note("", _checked(text, redact(text), memory))
+
+    def redact(words: str) -> str:
+        return memory.store.redactor.text(_well_formed(words))
+
+    given = Note("", _checked(_well_formed(text), redact(text), memory))
     opening = _opening(given)
     fields: dict[str, object] = dict(given.fields)
     slug = _slug(redact(name or str(fields.get("name", "") or _topic(opening))))
@@ -66,9 +70,14 @@ def add(
     raise Busy(f"{INDEX} kept changing while the note was being added.", "Run the same command again.")
 
 
+def _well_formed(text: str) -> str:
+    """Read as Windows-1252 the bytes of an argument that were not UTF-8, which would otherwise spoil the index."""
+    return _SURROGATE.sub(lambda found: bytes([ord(found[0]) & 0xFF]).decode("cp1252", "replace"), text)
+
+
 def _checked(text: str, redacted: str, memory: Memory) -> str:
-    if "\0" in text:
-        raise BadInput("The note is not text: it holds a NUL character.")
+    if "\0" in text or is_binary(text):
+        raise BadInput("The note is not text: it holds NUL or other control characters.")
     if len(text) > MAX_NOTE_BYTES or len(text.encode("utf-8", "replace")) > MAX_NOTE_BYTES - 1000:
         raise BadInput(f"A note may have {MAX_NOTE_BYTES:,} bytes at most.", "Capture it as a document instead.")
     if not _MARKER.sub("", redacted[Note("", redacted).body_start :]).strip():

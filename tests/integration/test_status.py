@@ -1,6 +1,6 @@
 import dreaming
 from dreaming.status import status
-from helpers import memctl, write_note, write_session
+from helpers import memctl, memctl_json, write_note, write_session
 from memdir import Memory
 
 
@@ -29,3 +29,11 @@ def test_an_index_over_its_limit_names_the_remedy(memory):
         "over its limit (250 of 200 lines, 2,500 of 25,000 bytes)  -> memctl dream"
         in memctl(memory.root, "status").stdout
     )
+
+
+def test_settings_that_would_stop_every_write_are_shown(memory, home):
+    file = home / ".config" / "memctl" / "config.toml"
+    file.parent.mkdir(parents=True)
+    file.write_text("[redact")
+    (failure,) = memctl_json(memory.root, "status")["failures"]
+    assert f"{file} is not valid TOML" in failure["message"]

@@ -5,7 +5,6 @@ import stat
 from datetime import UTC, datetime
 
 import pytest
-from storage import fake, files, is_clean, on_disk, put, read, rewrite
 
 from helpers import DATA, git, memctl, memctl_json, needs_data, on_day, write_note
 from memdir import Memory
@@ -13,6 +12,7 @@ from memdir.errors import BadInput, UsageError
 from memdir.notes import listing
 from memdir.notes.dates import claim_date, note_project
 from memdir.types import Change, Edit, Evidence
+from storage import fake, files, is_clean, on_disk, put, read, rewrite
 
 
 def dates(memory):
@@ -201,3 +201,10 @@ def test_add_keeps_a_full_index_within_its_cap_and_the_note_reachable(memory):
 def test_a_change_cannot_grow_a_note_past_the_limit(memory):
     with pytest.raises(BadInput, match="2,000,000"):
         memory.store.apply([Change("add", "x", edits=(Edit("a.md", None, "x" * 2_000_001),))])
+
+
+def test_add_refuses_binary_data_and_keeps_the_index_in_utf_8(memory):
+    with pytest.raises(BadInput, match="not text"):
+        memory.add("\x02\x15q\x03\x17o\x0f,uK\x05")
+    path = memory.add(b"The caf\xe9 shuts at five.".decode("utf-8", "surrogateescape"))
+    assert "The café shuts at five." in read(memory, path) and "The café shuts" in read(memory, "MEMORY.md")
