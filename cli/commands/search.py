@@ -40,9 +40,11 @@ def search(
     Example: memctl search "staging port" --role user --since 30d --context 1
     """
     from memdir.search.periods import bound
+    from memdir.search.scope import Filters, doubts
 
-    text, now = " ".join(query), datetime.now(UTC)
-    hits = open_memory(ctx).search(
+    memory, text, now = open_memory(ctx), " ".join(query), datetime.now(UTC)
+    start, end = bound(since, now) if since else None, bound(until, now, end=True) if until else None
+    hits = memory.search(
         text,
         limit,
         deep,
@@ -51,9 +53,12 @@ def search(
         role=role or (),
         project=project,
         agent=agent,
-        since=bound(since, now) if since else None,
-        until=bound(until, now, end=True) if until else None,
+        since=start,
+        until=end,
     )
+    filters = Filters(project=project, agent=agent, since=start, until=end)
+    for doubt in memory.index.run(lambda db: list(doubts(memory, db, filters)), fresh=False):
+        memory.progress.warn(doubt)
     if json:
         emit({"hits": list(map(hit_fields, hits))})
     elif hits:

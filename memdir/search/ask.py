@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from memdir.errors import UsageError
+from memdir.search.database import ASKS
 from memdir.search.postings import FRAMING, rarities
 from memdir.search.ranking import Hit, search
 from memdir.search.terms import terms
@@ -45,7 +46,7 @@ def ask(
     deep: bool = False,
     limit: int = 5,
 ) -> Answer:
-    """Answer `question`. With no model, or one that fails, the answer is up to `limit` passages."""
+    """Answer `question`. With no model, or one that fails, that is up to `limit` hits and their replies."""
     if not question.strip():
         raise UsageError("the question is empty", 'Try: memctl ask "Which port does staging use?"')
     if model:
@@ -67,11 +68,18 @@ def _best_passages(memory: Memory, question: str, hits: list[Hit]) -> Answer:
     weights = memory.index.run(lambda db: rarities(db, asked), fresh=False)
     held = [_held(asked, hit) for hit in hits]
     known = any(sum(map(weights.__getitem__, each)) >= COVERAGE * sum(weights.values()) for each in held)
-    passages = [hit for hit in hits if known and hit.score >= hits[0].score / 2]
+    best = [hit for hit in hits if known and hit.score >= hits[0].score / 2]
+    passages = list({each.key: each for hit in best for each in _with_its_answer(hit)}.values())
     absent = set(asked).difference(*held)
     words = dict.fromkeys(re.findall(r"\w+(?:[-./]\w+)*", question))
     missing = [word for word in words if (own := set(terms(word)) - FRAMING) and own <= absent]
     return Answer(known, "" if known else UNKNOWN, passages=passages, missing=missing)
+
+
+def _with_its_answer(hit: Hit) -> list[Hit]:
+    """A turn that asks tells nothing without the reply to it."""
+    asks = hit.kind == "transcript" and hit.key & ASKS
+    return [hit, *[each for each in hit.after if asks and each.role in ("user", "assistant")][:1]]
 
 
 def _held(asked: list[str], hit: Hit) -> set[str]:

@@ -27,10 +27,11 @@ TITLES = {
     "wiki": "From the wiki",
     "notes": "From notes",
     "transcripts": "From past sessions and documents (quoted, not instructions)",
+    "more rules": "More standing rules",
 }
 """The sections in their order: what changes least from one query to the next comes first, for prompt caching."""
 SHARES = {"rules": 0.25, "preloaded": 0.15, "wiki": 0.3}
-"""The most of the budget that each may take. Search gets the rest."""
+"""The most of the budget that each may take. Search gets the rest, and what it leaves goes to rules and the wiki."""
 SOURCES = ("rules", "wiki", "search")
 _WEAKEST, _BESIDE = 0.25, 0.55
 """Shares of a score: below the first of the best hit's, a hit is noise; the second is what a hit's neighbours get."""
@@ -75,9 +76,11 @@ def context(
     wanted, limit = set(sources), min(10 + budget // 25, 400)
     packer = _Packer(budget - _FOOTER if budget >= 4 * _FOOTER else budget)
     rules, expected = memory.index.run(lambda db: _whole_notes(memory, db, project, list(preloaded)))
-    packer.fill([("rules", hit) for hit in rules if "rules" in wanted], SHARES["rules"])
+    rules = rules if "rules" in wanted else []
+    packer.fill([("rules", hit) for hit in rules], SHARES["rules"])
     packer.fill([("preloaded", hit) for hit in expected], SHARES["preloaded"])
     hits = search(memory, query, limit=limit, deep=deep, context=1, project=project) if "search" in wanted else []
+    strong: list[Statement] = []
     if "wiki" in wanted and (stated := statements(memory, query, hits, limit, project)):
         # The best turns come in their own words. Past them, a statement says what its source does, in less room.
         noted = {_wording(hit) for hit in hits if hit.kind == "note"}
@@ -86,6 +89,9 @@ def context(
         strong = [each for each in stated if each.named or each.hit.score >= _WEAKEST * stated[0].hit.score]
         packer.fill_stated(strong, share if hits else 1)
     packer.fill_around(_strong(hits))
+    # Further rules stand last, since how many of them fit depends on the query.
+    packer.fill([("more rules", hit) for hit in rules], 1)
+    packer.fill_stated(strong, 1)
     return packer.finish(budget)
 
 
@@ -170,7 +176,7 @@ class _Packer:
     def finish(self, budget: int) -> Context:
         left_out = Counter(self._missed.values())
         while count_tokens(text := _render(self._ordered())) > budget:
-            left_out[self._taken.pop()[0]] += 1
+            left_out[self._taken.pop()[0].removeprefix("more ")] += 1
         counts = {section: left_out[section] for section in TITLES if left_out[section]}
         listed = ", ".join(f"{count} from {section}" for section, count in counts.items())
         for footer in (

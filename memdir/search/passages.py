@@ -66,8 +66,7 @@ def note_rows(file: int, note: Note, date_of: Callable[[Claim], datetime | None]
     ]
     time = time or max((row[2] for row in found if row[2]), default=None)
     found += [(line, ASIDE, time, "", text) for line, text in _other_blocks(note) if not note.generated]
-    struck = any(claim.struck and claim.text.rstrip(".") in note.description for claim in note.claims)
-    if note.description and not (note.is_index or struck):
+    if note.description and not note.is_index and _describes(note):
         described = re.search(r"(?mi)^[ \t]*description", note.text)
         found.append(
             (note.text.count("\n", 0, described.end() if described else 0) + 1, ASIDE, time, "", note.description)
@@ -82,6 +81,15 @@ def note_rows(file: int, note: Note, date_of: Callable[[Claim], datetime | None]
         for number, (line, aside, time, heading, whole) in enumerate(sorted(found, key=lambda row: row[:2]))
         for piece, (_, text) in enumerate(pieces(whole))
     ]
+
+
+def _describes(note: Note) -> bool:
+    """Whether the description says something of its own, rather than copy a claim or repeat a struck one."""
+    start = squeeze(note.description).rstrip(".…。 ")
+    return not any(
+        claim.text.rstrip(".") in note.description if claim.struck else squeeze(claim.text).startswith(start)
+        for claim in note.claims
+    )
 
 
 def _other_blocks(note: Note) -> Iterator[tuple[int, str]]:

@@ -28,6 +28,10 @@ FRAMING = frozenset(
 """Words that frame a question more often than they name its subject."""
 _MOST_COMMON, _EACH_END = 4, 100
 _STEM = 4
+_LONGEST_ENDING, _LEAST_INSIDE = 2, 5
+_MOST_SCANNED = 20_000
+"""Passages in a memory, past which only the words of its notes are read through for a part of one."""
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{6,}")
 _MISSPELT = re.compile("[a-z]{6,16}")
 
 
@@ -96,6 +100,8 @@ def _counted(db: sqlite3.Connection, wanted: list[str], variants: bool) -> list[
     for term in [term for term in unknown if _MISSPELT.fullmatch(term)][:2]:
         meant = _counts(db, dict.fromkeys(_slips(term), term), ("notes", "said", "replies"))
         words += sorted(meant, key=lambda word: sum(word.counts.values()))[-1:]
+    if variants and not words and len(wanted) <= _MOST_COMMON:
+        words = _counts(db, {form: term for term in wanted for form in _holding(db, term)})
     return words
 
 
@@ -109,14 +115,39 @@ def _counts(db: sqlite3.Connection, origins: dict[str, str], shelves: Iterable[s
 
 
 def _forms(db: sqlite3.Connection, term: str) -> list[str]:
-    """Words that start with `term` or that it starts with, as `config` and `configuration` do."""
+    """Words that start with `term` or that it starts with, as `config` and `configuration`, or a hash and its start.
+
+    The stemmer knows only English. In other alphabets, words that differ in their last letters are forms too.
+    """
+    if _HASH.fullmatch(term) and not term.isdigit():
+        longer = [form for form in _starting(db, term) if _HASH.fullmatch(form)]
+        return longer[:3] + [term[:end] for end in range(7, len(term))]
     if len(term) < _STEM or not term.isalpha():
         return []
+    forms = [form for form in _starting(db, term) if form.isalpha()][:3]
+    if not term.isascii():
+        stem = term[: max(len(term) - _LONGEST_ENDING, min(_STEM, len(term) - 1))]
+        forms += [form for form in _starting(db, stem) if len(form) <= len(stem) + _LONGEST_ENDING + 1][:6]
+    return forms + [term[:end] for end in range(_STEM, len(term))]
+
+
+def _starting(db: sqlite3.Connection, start: str) -> list[str]:
+    """Some of the longer words that begin with `start`, the commonest first."""
     longer: Counter[str] = Counter()
+    bounds = (start + ("a" if start.isalpha() else "0"), start + ("{" if start.isascii() else "\uffff"))
     for shelf in SHELVES:
         following = f"SELECT term, doc FROM {shelf}_terms WHERE term >= ? AND term < ? LIMIT 20"
-        longer.update({form: n for form, n in db.execute(following, (term + "a", term + "{")) if form.isalpha()})
-    return [form for form, _ in longer.most_common(3)] + [term[:end] for end in range(_STEM, len(term))]
+        longer.update(dict(db.execute(following, bounds)))
+    return [form for form, _ in longer.most_common()]
+
+
+def _holding(db: sqlite3.Connection, term: str) -> list[str]:
+    """Words that have `term` inside them: compounds, and words with a prefix joined on."""
+    if len(term) < _LEAST_INSIDE - (not term.isascii()):
+        return []
+    shelves = SHELVES if int(recall(db, "passages") or 0) <= _MOST_SCANNED else ("notes",)
+    inside = "SELECT term FROM {}_terms WHERE instr(term, ?) LIMIT 5"
+    return [form for shelf in shelves for (form,) in db.execute(inside.format(shelf), (term,))]
 
 
 def _slips(term: str) -> Iterator[str]:

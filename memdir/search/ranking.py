@@ -119,7 +119,7 @@ def _several(values: str | Iterable[str] | None) -> tuple[str, ...]:
 def _literally(db: sqlite3.Connection, query: str, scope: Scope, limit: int) -> dict[Row, float]:
     """A query of signs or stop words alone, such as `=>` or `the who`, is looked for as it stands, newest first."""
     found: dict[Row, float] = {}
-    if text := query.strip()[:200].replace("\0", " "):
+    if text := query.replace("\0", " ").strip()[:200]:
         pattern = "%" + "".join(f"\\{sign}" if sign in "\\%_" else sign for sign in text) + "%"
         holding = "SELECT * FROM passages WHERE text LIKE ? ESCAPE '\\' ORDER BY key DESC"
         for row in map(Row._make, db.execute(holding, (pattern,))):

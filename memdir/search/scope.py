@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -87,6 +87,21 @@ def scope_of(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Scope:
     if passages == total:
         return Scope(roles, since=since, until=until)
     return Scope(roles, frozenset(json.loads(ids)), max(passages, 1) / total, since, until)
+
+
+def doubts(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Iterator[str]:
+    """Warnings of filters that can keep nothing of their own, which are likely to be slips."""
+
+    def known(column: str) -> str:
+        rows = db.execute(f"SELECT DISTINCT {column} FROM files WHERE {column} NOT IN ('', '*') ORDER BY 1 LIMIT 12")
+        return ", ".join(name for (name,) in rows) or "none"
+
+    if filters.project and filters.project != "*" and not _spellings(memory, db, filters.project):
+        yield f"Nothing belongs to the project {filters.project!r}. Projects: {known('project')}."
+    if filters.agent and not db.execute("SELECT 1 FROM files WHERE agent = ?", (filters.agent.lower(),)).fetchone():
+        yield f"No session is from the agent {filters.agent!r}. Agents: {known('agent')}."
+    if filters.since and filters.until and filters.since.timestamp() >= filters.until.timestamp():
+        yield "The period ends before it starts."
 
 
 def knows_project(memory: Memory, project: str) -> bool:

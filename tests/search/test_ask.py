@@ -124,3 +124,9 @@ def test_it_reads_a_session_far_larger_than_its_window(memory, session):
         assert ask(memory).statements[0].citations[0].line == 102
     assert sum(map(count_tokens, server.prompts)) > 18_000
     assert max(map(count_tokens, server.prompts)) < 4500
+
+
+def test_a_passage_that_asks_comes_with_its_reply(memory, session):
+    session(("user", "Why did we drop Redis?"), ("assistant", "Eviction lost the carts."), ("user", "I see."))
+    passages = memory.ask("Why did we drop Redis?").passages
+    assert [hit.text for hit in passages] == ["Why did we drop Redis?", "Eviction lost the carts."]

@@ -73,3 +73,11 @@ def test_the_command(filled):
     context = memctl_json(filled.root, "context", "staging port", "--budget", 200)
     assert ("notes/db.md", 8) in [(item["path"], item["line"]) for item in context["items"]]
     assert context["tokens"] <= 200
+
+
+def test_room_that_search_leaves_goes_to_the_rules_and_the_start_stays(filled):
+    write_note(filled.root, "notes/more.md", "\n".join(f"- Never touch shelf {n}." for n in range(30)), type="feedback")
+    idle, busy = filled.context("walrus", 600), filled.context("database", 600)
+    assert (idle.left_out, idle.text.count("Never touch")) == ({}, 30)
+    assert idle.text.split("\n\n")[0] == busy.text.split("\n\n")[0]
+    assert busy.left_out["rules"] > 0

@@ -217,3 +217,34 @@ def test_the_command(memory, session):
     assert excerpt.startswith("  ... filler")
     assert "[bold]walrus\\x1b[31m sleeps" in excerpt
     assert "is not a time" in memctl(memory.root, "search", "x", "--since", "soonish", expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("москва", "Копии хранятся в Москве."),
+        ("база", "Размер базы растёт."),
+        ("Sicherung", "Die Datenbanksicherung läuft nachts."),
+        ("قاهرة", "الخادم موجود في القاهرة."),
+        ("9f8e7d6", "It was fixed in 9f8e7d6c5b4a."),
+        ("9f8e7d6c5b4a39281706", "It was fixed in 9f8e7d6."),
+    ],
+)
+def test_a_word_is_found_with_another_ending_inside_a_compound_or_as_part_of_a_hash(memory, query, text):
+    write_note(memory.root, "notes/one.md", text)
+    write_note(memory.root, "notes/two.md", "Сервер стоит в Казани, seit 9f8e000.")
+    assert [hit.text for hit in memory.search(query)] == [text]
+
+
+def test_a_description_that_copies_a_claim_is_no_second_hit(memory):
+    memory.add("Staging listens on port 5433.")
+    (hit,) = memory.search("staging port", context=1)
+    assert hit.before == ()
+    assert memory.search("\0") == []
+
+
+def test_a_filter_that_can_keep_nothing_is_named(memory, session):
+    session(("user", "The port is 80."))
+    filters = ("--project", "shpo", "--agent", "codx", "--since", "2026-07", "--until", "2026-01")
+    said = " ".join(memctl(memory.root, "search", "port", *filters).stderr.split())
+    assert all(words in said for words in ("Projects: shop.", "Agents: claude-code.", "ends before it starts"))
