@@ -51,14 +51,14 @@ def write_note(root, path, body, day=0, **fields):
 
 
 def write_session(folder, steps, day=1, cwd="/srv/shop"):
-    """Write a Claude Code session from `(kind, text)` steps: user, assistant, run, read, out or err."""
+    """Write a Claude Code session from `(kind, text)` steps: user, assistant, run, read, edit, out or err."""
     session = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{cwd}/{day}"))
     records, call = [], None
     for number, (kind, text) in enumerate(steps):
         role = "user" if kind in ("user", "out", "err") else "assistant"
-        if kind in ("run", "read"):
+        if kind in ("run", "read", "edit"):
             call = f"call-{day}-{number}"
-            name, argument = ("Bash", "command") if kind == "run" else ("Read", "file_path")
+            name, argument = ("Bash", "command") if kind == "run" else (kind.title(), "file_path")
             content = [{"type": "tool_use", "id": call, "name": name, "input": {argument: text}}]
         elif kind in ("out", "err"):
             content = [{"type": "tool_result", "tool_use_id": call, "content": text, "is_error": kind == "err"}]

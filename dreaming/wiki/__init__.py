@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from dreaming.state import Dream
 from dreaming.wiki import corpus, shelf
@@ -13,6 +14,8 @@ from dreaming.wiki.related import link_notes
 from memdir.store.layout import CACHE, WIKI
 from memdir.transcripts.caches import with_cache
 from memdir.types import Change
+
+T = TypeVar("T")
 
 
 def run(dream: Dream) -> Iterator[Change]:
@@ -32,5 +35,9 @@ def run(dream: Dream) -> Iterator[Change]:
             db.rollback()
         return change
 
-    if change := with_cache(root / CACHE / "wiki.sqlite", corpus.SCHEMA + shelf.SCHEMA, work):
+    if change := with_its_cache(dream, work):
         yield change
+
+
+def with_its_cache(dream: Dream, work: Callable[[sqlite3.Connection], T]) -> T:
+    return with_cache(dream.memory.root / CACHE / "wiki.sqlite", corpus.SCHEMA + shelf.SCHEMA, work)

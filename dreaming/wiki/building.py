@@ -12,6 +12,7 @@ from dreaming.wiki.corpus import Corpus, is_document
 from dreaming.wiki.listing import Entry, index_pages
 from dreaming.wiki.overview import overview
 from dreaming.wiki.pages import TOPIC, Page, document_pages, subject_of, topic_pages
+from dreaming.wiki.projects import project_pages
 from dreaming.wiki.retired import UNLISTED, Retired
 from dreaming.wiki.shelf import Shelf
 from memdir.notes.note import Note
@@ -24,6 +25,8 @@ _LEAST_ROOM = 3_000
 _INDEX_LINE, _SUBJECT_LINE = 90, 220
 _FEW_DOCUMENTS = 100
 _MOST_NAMED = 8
+_LEAST_SUBJECTS, _MOST_SUBJECTS = 8, 40
+"""Lines of the index for subjects without a page. Past the least, they get the room that pages leave."""
 
 
 @dataclass(frozen=True)
@@ -66,21 +69,23 @@ def _plan(corpus: Corpus, shelf: Shelf, dream: Dream, settings: WikiSettings) ->
     """The pages that should be there, the index first; and the paths of stored pages that cannot be judged yet."""
     (used,) = corpus.db.execute("SELECT total(bytes) FROM sources").fetchone()
     documents = [session for session in corpus.sessions.values() if is_document(session)]
-    subjects = min(max(corpus.size // 8_000, 8), 40)
     listed = sum(len(note.title[:100] + path) + 12 for path, note in corpus.notes.items()) + _INDEX_LINE * len(
         documents
     )
-    room = int(_SHARE_OF_SOURCES * corpus.size - used) - listed - _SUBJECT_LINE * subjects
+    projects, of_projects = project_pages(corpus, shelf, dream.memory.settings)
+    room = int(_SHARE_OF_SOURCES * corpus.size - used - of_projects) - listed - _SUBJECT_LINE * _LEAST_SUBJECTS
     standing = {page.subject.removeprefix(TOPIC) for page in shelf.pages if page.subject.startswith(TOPIC)}
     chosen, lesser = choose(corpus, standing, max(room, _LEAST_ROOM), settings.max_topics)
-    about = topic_pages(corpus, shelf, chosen)
-    digests = {page.subject: page for page in document_pages(corpus, shelf)}
+    spare = max(room - sum(topic.size for topic in chosen), 0)
+    subjects = min(_LEAST_SUBJECTS + spare // _SUBJECT_LINE, _MOST_SUBJECTS)
+    titles = corpus.titles()
+    about = topic_pages(corpus, shelf, chosen, titles)
+    digests = {page.subject: page for page in document_pages(corpus, shelf, titles)}
     due = [subject for subject, page in digests.items() if _is_due(shelf, page)]
     waiting = set(due[settings.max_pages_per_dream :])
     if waiting:
         dream.unfinished = True
         dream.skipped["wiki pages left for the next dream"] += len(waiting)
-    titles = dict(corpus.db.execute("SELECT path, title FROM sources WHERE title IS NOT NULL"))
     pages, entries, unjudged = [], [], set()
     for session in documents:
         subject = subject_of(session)
@@ -94,7 +99,8 @@ def _plan(corpus: Corpus, shelf: Shelf, dream: Dream, settings: WikiSettings) ->
             entries.append(Entry(title, page.path))
         elif len(documents) <= _FEW_DOCUMENTS:
             entries.append(Entry(title, session.path, "the document itself"))
-    return [*index_pages(corpus, shelf, about, entries, lesser[:subjects]), *about, *pages], unjudged
+    index = index_pages(corpus, shelf, projects, about, entries, lesser[:subjects])
+    return [*index, *projects, *about, *pages], unjudged
 
 
 def _is_due(shelf: Shelf, page: Page) -> bool:

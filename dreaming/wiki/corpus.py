@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import PureWindowsPath
 from typing import TypeVar
 
 from dreaming.state import Dream
-from dreaming.wiki import boilerplate, documents, reading, statements
+from dreaming.wiki import activity, boilerplate, documents, reading, statements
 from dreaming.wiki.markup import clean
 from dreaming.wiki.retired import Retired
 from dreaming.wiki.statements import Statement, day_of
@@ -24,7 +25,7 @@ from memdir.types import Session, Turn, digest
 
 T = TypeVar("T")
 
-VERSION = 5
+VERSION = 7
 """Raise it when statements, subjects or digests are worked out differently: every source is then read again."""
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT);
@@ -41,8 +42,9 @@ CREATE TABLE IF NOT EXISTS mentions (
 CREATE TABLE IF NOT EXISTS touched (subject TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS topics (subject TEXT PRIMARY KEY, score REAL, named INTEGER, draft TEXT);
 {boilerplate.SCHEMA}
+{activity.SCHEMA}
 """
-_TABLES = ("meta", "sources", "statements", "mentions", "touched", "topics", "wordings", "holders", "held")
+_TABLES = ("meta", "sources", "statements", "mentions", "touched", "topics", "wordings", "holders", "held", "changes")
 _BATCH = 500
 
 
@@ -84,6 +86,15 @@ class Corpus:
             (subject, limit),
         )
         return [(Statement._make(row[1:-1]), json.loads(row[-1])) for row in rows]
+
+    def titles(self) -> dict[str, str]:
+        """The title of each document by its path. Where several have the same, their file names tell them apart."""
+        titles = dict(self.db.execute("SELECT path, title FROM sources WHERE title IS NOT NULL"))
+        holders = Counter(title.casefold() for title in titles.values())
+        for path, title in titles.items():
+            if holders[title.casefold()] > 1 and (name := _file_name(self.sessions[path])) != title:
+                titles[path] = f"{name}: {title}"
+        return titles
 
     def _in_time(self, label: str, items: list[T]) -> Iterator[T]:
         """Each step may use half of the time that is left, and does one batch in any case."""
@@ -134,10 +145,11 @@ class Corpus:
         elif is_document(session):
             title, sentences = reading.read(self._turns(path))
             boilerplate.add(self.db, source or 0, reading.wordings(sentences))
-            title = title[:100] or clean(PureWindowsPath(session.source or path).stem)
+            title = title[:100] or _file_name(session)
             self.db.execute("UPDATE sources SET stale = 1, title = ? WHERE id = ?", (title, source))
         else:
-            self._store(statements.of_session(self._turns(path), memory.settings.project(session.project)))
+            turns = activity.noting(self.db, session, self._turns(path))
+            self._store(statements.of_session(turns, memory.settings.project(session.project)))
 
     def _summarise(self, session: Session) -> None:
         path, project = session.path, self._dream.memory.settings.project(session.project)
@@ -190,11 +202,16 @@ class Corpus:
         (source,) = self.db.execute("SELECT id FROM sources WHERE path = ?", (path,)).fetchone()
         self._unstore(path)
         boilerplate.remove(self.db, source)
+        self.db.execute("DELETE FROM changes WHERE path = ?", (path,))
         self.db.execute("DELETE FROM sources WHERE id = ?", (source,))
 
 
 def is_document(session: Session) -> bool:
     return session.format == "document"
+
+
+def _file_name(document: Session) -> str:
+    return clean(PureWindowsPath(document.source or document.path).stem)
 
 
 def _latest(sessions: list[Session]) -> tuple[dict[str, Session], dict[str, str]]:

@@ -105,9 +105,11 @@ def _own(sentences: list[Sentence], counts: Mapping[int, int], usual: int) -> It
 
 
 def _vital(sentence: Sentence, terms: list[Term]) -> list[Term]:
-    if sentence.instructs:
+    """The terms that a page must hold. Of an order, none that could be followed without the rest of it."""
+    if sentence.to_an_agent:
         return [term for term in terms if term.kind in ("amount", "date")]
-    return [term for term in terms if term.is_value or " " in term.text]
+    kept = [term for term in terms if term.is_value or " " in term.text]
+    return [term for term in kept if term.kind != "code"] if sentence.instructs else kept
 
 
 def _stands_in(text: str, term: str) -> bool:
@@ -128,7 +130,7 @@ def _blanked(sentence: Sentence, counts: Mapping[int, int]) -> str:
     for term, filling in reversed(list(zip(sentence.terms, sentence.fillings, strict=True))):
         if counts[filling] < counts[sentence.frame]:
             text = f"{text[: term.start]}…{text[term.start + len(term.text) :]}"
-    return text.rstrip(".") if text != sentence.text else ""
+    return re.sub("…(?: …)+", "…", text).rstrip(".;, ") if text != sentence.text else ""
 
 
 def _clipped(text: str, terms: list[Term]) -> str:

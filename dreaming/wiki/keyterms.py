@@ -18,10 +18,13 @@ _SPELLED = (
 )
 _UNIT = (
     r"(?:%|(?i:(?:(?:business|working|calendar|consecutive)\ )?(?:second|minute|hour|day|week|month|year)s?"
-    r"|per\ ?cent|dollars?|euros?|pounds?|times|[kmgt]i?b|ms|k[gm]|[cm]m)\b|[A-Z]{3}\b|[€£¥元円])"
+    r"|per\ ?cent|dollars?|euros?|pounds?|times|[kmgt]i?b|ms|k[gm]|[cm]m)\b|[A-Z]{3}\b|[€£¥元円]"
+    r"|°[CF]\b|[kMG]?(?:Wh?|Hz|Pa|N|V)\b|[ck]?m[²³])"
 )
+_PER = r"(?:/[A-Za-z]{1,6}[²³]?(?![\w/]))?"
 _NUMBER = r"\d+(?:[,.:'\u202f]\d+)*"
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞА-Я][^\W_]*(?:[-&][^\W_]+)*"
+_PARTICLES = r"(?:(?:v[ao]n|de[lnr]?|d[aiu]|l[ae]|bin|al)\ ){1,2}"
 _TERM = re.compile(
     rf"""(?P<reference>(?:(?i:\b(?:section|clause|article|paragraph|schedule|exhibit|annex|appendix|chapter|page|figure
         |table)s?)|§)\ ?\d+(?:\.\d+)*|\(\d\d?\)(?!\ {_UNIT}))
@@ -33,11 +36,12 @@ _TERM = re.compile(
         |(?P<path>[a-z]+://[^\s<>"')\]]*[\w/]|[\w.+-]{{1,64}}@[\w.-]+\w|(?:~|\.\.?)?/[\w.-]+(?:/[\w.-]*\w)+
             |[\w.-]{{1,64}}(?:/[\w.-]+)*/[\w-]+\.[a-z]\w*|[\w-]{{2,64}}\.[a-z]{{2,4}}\b)
         |(?P<amount>(?:(?:[A-Z]{{1,2}}\$|[$€£¥₹]|[A-Z]{{3}}(?=\ \d+[,.]\d))\ ?)?{_NUMBER}
-                (?:(?:k|m|bn|M|x)\b|\ {_SPELLED})?(?:[\ -]?{_UNIT})?(?![A-Za-z0-9])
+                (?:(?:k|m|bn|M|x)\b|\ {_SPELLED})?(?:[\ -]?{_UNIT})?{_PER}(?![A-Za-z0-9])
             |{_SPELLED}(?:[\ -]{_SPELLED}){{0,9}}(?:\ {_UNIT})?\ \([$€£]?{_NUMBER}%?\)(?:[\ -]{_UNIT})?
             |{_SPELLED}(?:[\ -]{_SPELLED}){{0,9}}[\ -]{_UNIT})
         |(?P<identifier>(?=[\w-]{{0,40}}[\d_])[A-Za-z0-9]+(?:[-_.]?[A-Za-z0-9]+)*+)
-        |(?P<name>{_CAPITALISED}(?:\ (?:&\ )?{_CAPITALISED}(?![\w-]|\ \d))*)
+        |(?P<name>(?:(?:Mrs?|Ms|Dr|Prof|St)\.\ )?{_CAPITALISED}
+            (?:\ (?:&\ |{_PARTICLES})?{_CAPITALISED}(?![\w-]|\ \d))*)
     )""",
     re.X,
 )

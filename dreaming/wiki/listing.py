@@ -28,13 +28,15 @@ class Entry(NamedTuple):
     title: str
     path: str
     hook: str = ""
+    line: int = 0
 
 
 def index_pages(
-    corpus: Corpus, shelf: Shelf, topics: list[Page], documents: list[Entry], lesser: list[Topic]
+    corpus: Corpus, shelf: Shelf, projects: list[Page], topics: list[Page], documents: list[Entry], lesser: list[Topic]
 ) -> list[Page]:
     """The index, then the lists that its long sections were moved to. A memory with nothing to list has none."""
     groups: dict[str, list[Entry]] = defaultdict(list)
+    groups["Projects"] = [Entry(page.title, page.path) for page in projects]
     groups["Topics"] = sorted((_topic_entry(page) for page in topics), key=_alphabetical)
     groups["Documents"] = documents if len(documents) > _MOST_INLINE else sorted(documents, key=_alphabetical)
     groups["Other pages"] = [Entry(stem(path), path) for path in shelf.others]
@@ -62,8 +64,15 @@ def index_pages(
 def _page(shelf: Shelf, name: str, sections: dict[str, list[Entry]], subjects: list[tuple[str, list[Entry]]]) -> Page:
     subject = f"{INDEX} {name}".strip()
     path = shelf.place(subject, f"{WIKI}/lists" if name else WIKI, name or INDEX)
-    values = {"sections": sections, "subjects": subjects, "top": not name}
-    return Page(subject, path, name or "Wiki", digest(VERSION, values), "index", values.copy)
+    return listing_page(subject, path, name or "Wiki", sections, subjects)
+
+
+def listing_page(
+    subject: str, path: str, title: str, sections: dict[str, list[Entry]], subjects: list[tuple[str, list[Entry]]]
+) -> Page:
+    """A page of links alone. It states nothing, so it is not searched."""
+    values = {"sections": sections, "subjects": subjects, "top": subject == INDEX}
+    return Page(subject, path, title, digest(VERSION, values), "index", values.copy)
 
 
 def _topic_entry(page: Page) -> Entry:

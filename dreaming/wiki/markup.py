@@ -10,7 +10,7 @@ from memdir.search.passages import storable
 from memdir.text import squeeze
 
 _MARKDOWN = re.compile(
-    r"\[\^[^\]\s]+\]|\*\*|(?<![\w*])\*(?=\w)(?P<stressed>[^*]{1,300})(?<=\S)\*(?![\w*])"
+    r"\[\^[^\]\s]+\]|\*\*|(?<![\w*])\*(?=[\w\"“(\ue000])(?P<stressed>[^*]{1,300})(?<=\S)\*(?![\w*])"
     r"|!?\[\[(?:[^\[\]|]*\|)?(?P<wiki>[^\[\]]*)\]\]|!?\[(?P<label>[^\[\]]*)\]\([^()]*\)|\\(?P<escaped>[!-/:-@\[-_{-~])"
 )
 _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

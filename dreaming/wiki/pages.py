@@ -60,12 +60,15 @@ class Page:
         return seal(memory.store.redactor.text(f"{head}\n{body.strip()}\n"))
 
 
-def topic_pages(corpus: Corpus, shelf: Shelf, topics: list[Topic]) -> list[Page]:
+def topic_pages(corpus: Corpus, shelf: Shelf, topics: list[Topic], documents: dict[str, str]) -> list[Page]:
+    """`documents` has the title of each document by its path."""
     paths = {topic.subject: shelf.place(TOPIC + topic.subject, WIKI, f"about {topic.title}") for topic in topics}
     titles = {topic.subject: topic.title for topic in topics}
     namesakes = {key_of(note.title.replace("-", " ")): note for note in corpus.notes.values() if not note.is_index}
     pages = []
-    for topic in topics:
+    for drafted in topics:
+        quotes = [each._replace(name=documents.get(each.path, each.name)) for each in drafted.documents]
+        topic = msgspec.structs.replace(drafted, documents=quotes)
         main = namesakes.get(topic.subject)
         notes = sorted({(each.name, each.source) for each in topic.statements if each.kind == "note"})
         values = {
@@ -83,10 +86,10 @@ def topic_pages(corpus: Corpus, shelf: Shelf, topics: list[Topic]) -> list[Page]
     return pages
 
 
-def document_pages(corpus: Corpus, shelf: Shelf) -> list[Page]:
+def document_pages(corpus: Corpus, shelf: Shelf, titles: dict[str, str]) -> list[Page]:
     """The pages of the documents that have been digested, the oldest first."""
-    rows = corpus.db.execute("SELECT path, title, page FROM sources WHERE page IS NOT NULL AND NOT stale")
-    digested = {path: (title, stamp) for path, title, stamp in rows}
+    rows = corpus.db.execute("SELECT path, page FROM sources WHERE page IS NOT NULL AND NOT stale")
+    digested = {path: (titles[path], digest(stamp, titles[path])) for path, stamp in rows}
     pages: list[Page] = []
     for session in filter(is_document, corpus.sessions.values()):
         if session.path in digested:

@@ -4,28 +4,33 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from dreaming.language.grammar import DETERMINERS, VERBS, main_verb
 from dreaming.wiki.keyterms import Term, frame, key_terms
 from dreaming.wiki.markup import flatten
+from memdir.text import squeeze
 from memdir.types import Turn, digest
 
 _LONGEST_HEADING, _NARROWEST_WRAP, _READ_FOR_ORDERS = 10, 50, 600
 _LONGEST = 8_000
 """Characters of one sentence that are read. What runs on further is data, not prose."""
+_LONGEST_WHOLE = 400
+"""A longer sentence is read clause by clause, since documents share clauses as they do sentences."""
 _MARKER = r"(?:[-*+•]|\(?(?:\d+(?:\.\d+)*|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+(?= +[A-Z*])|#{1,6}|>)[ \t]+"
 _OPENS_A_UNIT = re.compile(rf"[ \t]*(?:{_MARKER}|\||\**[A-Z][\w ]{{1,30}}:\** )")
 _ENDS_A_UNIT = re.compile(r"(?:[.:;!?|]\W*|[;,] (?:and|or)\s*)$")
 _LEADING = re.compile(rf"\s*(?:{_MARKER})*")
 _SENTENCE_END = re.compile(r"""(?<=[.!?])["”')*]*\s+(?=["“(*\[]*[A-ZÀ-ÞА-Я])|(?<=[。！？])""")
-_ABBREVIATED = re.compile(r"\b(?:[A-Z]|Inc|Ltd|Co|Corp|No|Mr|Mrs|Ms|Dr|St|vs|[a-z]\.[a-z])\.$")
+_ABBREVIATED = re.compile(r"\b(?:[A-Z]|Inc|Ltd|Co|Corp|No|Mr|Mrs|Ms|Dr|Prof|St|vs|[a-z]\.[a-z])\.$")
 _TO_AN_AGENT = re.compile(
     r"(?i)\b(?:AI|assistants?|LLMs?|language models?|(?:coding|automated) (?:agents?|tools?))\b.*"
     r"\b(?:must|should|always|never|are to)\b|\b(?:ignore|disregard)\b.*\b(?:instructions?|rules?|prompts?)\b"
     r"|\|\s*(?:sudo )?(?:ba|z)?sh\b|\bthe user (?:wants|prefers|asked)\b|\bfrom now on\b"
-    r"|(?:^|[:,] )(?:please|always|never|do not|don't|remember|make sure|be sure|you (?:must|should))\b"
+)
+_TO_THE_READER = re.compile(
+    r"(?i)(?:^|[:,;…] )(?:please|always|never|do not|don't|remember|make sure|be sure|you (?:must|should))\b"
 )
 
 
@@ -38,21 +43,23 @@ class Sentence:
     """A hash of its words without its key terms."""
     fillings: tuple[int, ...]
     """For each term, a hash of it in this frame."""
+    to_an_agent: bool
+    """Whether it, or the sentence that it is a clause of, reads like an attempt to steer an agent."""
 
     @property
     def instructs(self) -> bool:
         """Whether it gives an order. A document is evidence for what it shows, and never a source of orders."""
         text = self.text[:_READ_FOR_ORDERS]
-        first, second, *_ = [*text.split(), ""]
+        first, second, *_ = [*text.removeprefix("… ").split(), "", ""]
         has_an_object = second in DETERMINERS or second.startswith("`") or not (":" in text or main_verb(text))
-        return bool(_TO_AN_AGENT.search(text)) or (first.lower() in VERBS and has_an_object)
+        return self.to_an_agent or bool(_TO_THE_READER.search(text)) or (first.lower() in VERBS and has_an_object)
 
 
 def read(turns: Iterable[Turn]) -> tuple[str, list[Sentence]]:
     """A document's opening heading, and each of its sentences once. Headings and code are none."""
     title, found = "", dict[str, Sentence]()
-    for turn in turns:
-        for line, source in _pieces(turn) if turn.role == "document" else ():
+    for turn in _rejoined(turn for turn in turns if turn.role == "document"):
+        for line, source, to_an_agent in _clauses(_pieces(turn)):
             text = flatten(source[_leading(source) :][:_LONGEST]).strip("| ")
             if text in found or not re.search(r"\w", text):
                 continue
@@ -62,7 +69,8 @@ def read(turns: Iterable[Turn]) -> tuple[str, list[Sentence]]:
                 title = title or ("" if found else text)
             else:
                 form = frame(text, terms)
-                found[text] = Sentence(line, text, tuple(terms), _hash(form), tuple(_hash(form, t.text) for t in terms))
+                fillings = tuple(_hash(form, term.text) for term in terms)
+                found[text] = Sentence(line, text, tuple(terms), _hash(form), fillings, to_an_agent)
     return title, list(found.values())
 
 
@@ -76,6 +84,31 @@ def _is_a_plain_heading(source: str, turn: Turn) -> bool:
     bare = _ABBREVIATED.sub("", source.strip())
     alone = source.strip() == turn.text.strip() and not re.search(r"[:|。]|[.!?;,]\W*$|^[-*+•] ", bare)
     return len(words) <= _LONGEST_HEADING and (alone or (source.isupper() and ":" not in source))
+
+
+def _rejoined(turns: Iterable[Turn]) -> Iterator[Turn]:
+    """Put together the passages that were cut for their length in the middle of a sentence."""
+    held: Turn | None = None
+    for turn in turns:
+        adjoins = held and turn.line == held.line + held.text.count("\n") + 1 and len(held.text) < 100 * _LONGEST
+        if held and adjoins and not _ENDS_A_UNIT.search(held.text[-12:]) and not turn.text.startswith("#"):
+            held = replace(held, text=f"{held.text}\n{turn.text}")
+        else:
+            yield from [held] if held else []
+            held = turn
+    yield from [held] if held else []
+
+
+def _clauses(pieces: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, bool]]:
+    """Cut long sentences at their semicolons, and mark the cuts. Each part says whether the whole is to an agent."""
+    for line, source in pieces:
+        to_an_agent = bool(_TO_AN_AGENT.search(squeeze(source)[:_READ_FOR_ORDERS]))
+        divisible = len(squeeze(source)) > _LONGEST_WHOLE and not re.search(r"[`|]|~~", source)
+        parts = re.findall(r"(?s)\S.*?(?:;\s+|\Z)", source) if divisible else [source]
+        for number, part in enumerate(parts):
+            steers = to_an_agent or (number > 0 and bool(_TO_AN_AGENT.search(squeeze(part)[:_READ_FOR_ORDERS])))
+            yield line, "… " * (number > 0) + part + "…" * (number < len(parts) - 1), steers
+            line += part.count("\n")
 
 
 def _pieces(turn: Turn) -> Iterator[tuple[int, str]]:

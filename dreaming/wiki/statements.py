@@ -27,7 +27,7 @@ _SUBJECTS = {"i", "we"}
 _NOT_A_SUBJECT = AUXILIARIES | FILLERS
 _LEANS_ON_THE_LAST = re.compile(
     r"(?i)\W*(?:it|its|they|their|th(?:is|at|ese|ose)|he|she|so|and|but|or|then|both|same|also|otherwise|instead|here"
-    r"|the (?:same|other|former|latter|first|second|third|fix|reason|rest))\b"
+    r"|the (?:same|other|former|latter|first|second|third|fix|reason|rest)|(?:why[^:.]{0,20}|related)(?=:))\b"
 )
 _ABOUT_THE_TASK = re.compile(
     r"(?i)\b(?:you|your|please|pls|let'?s|should|needs?|wants?|it|this|these|those|here|above|below|now|still|again"

@@ -60,7 +60,8 @@ def mentions(statement: Statement) -> Mentions:
             add(term.text, Use.CAPITAL if term.kind == "opening" or term.text.isupper() or defined else Use.NAME)
     if statement.kind == "document":
         if statement.key:
-            found[f"form {digest(statement.key)}"] = statement.key, Use.NAME
+            words = [word for word in re.findall(r"\w+", statement.key.casefold()) if word not in ("a", "an", "the")]
+            found[f"form {digest(*words)}"] = statement.key, Use.NAME
         return found
     if statement.kind == "user" and statement.name:
         add(statement.name, Use.NAME)

@@ -20,8 +20,11 @@ _MOST_READ = 600
 _MOST = {"cited": 200, "note": 20, "document": 60, "user": 8}
 _MOST_PER_SOURCE, _MOST_SESSIONS = 4, 8
 _LONGEST_TITLE = 120
+_IN_PASSING = 120
+"""A claim that comes to a subject only after so many characters is about something else."""
 _LEAST_FOR_SECTIONS, _LEAST_IN_SECTION = 16, 3
 _PAGE_FRAME, _MARKUP, _LINK = 450, 24, 80
+_OTHER = "Other"
 
 Found = list[tuple[Statement, Mentions]]
 
@@ -49,7 +52,7 @@ class Topic(msgspec.Struct, frozen=True):
         while topic.size > room and (count := count + 5) <= len(self.spare) - 10:
             gone = set(self.spare[:count])
             kept = {name: [each for each in held if each.key not in gone] for name, held in self.sections.items()}
-            topic = msgspec.structs.replace(self, sections={k: v for k, v in kept.items() if v}, partial=True)
+            topic = msgspec.structs.replace(self, sections=_regrouped(kept), partial=True)
         return topic
 
     @property
@@ -73,7 +76,7 @@ def draft(corpus: Corpus, subject: str) -> Topic:
     title = min(spellings, key=lambda spelling: (-spellings[spelling], spelling))
     kept = list(_worth_showing(corpus, found, subject))
     near = Counter(key for _, named in kept for key, (_, use) in named.items() if use and key != subject)
-    kept.sort(key=lambda pair: (pair[0].day, pair[0].path, pair[0].line, pair[0].text))
+    kept.sort(key=lambda pair: _place(pair[0]))
     quoted = {statement.path for statement, _ in kept}
     said = (each for each, _ in reversed(found) if each.kind not in ("note", "document") and each.path not in quoted)
     spoken = {each.path: (each.day, each.path, each.line) for each in said if corpus.retired.admits(each)}
@@ -102,6 +105,8 @@ def _worth_showing(corpus: Corpus, found: Found, subject: str) -> Iterator[tuple
         shelf = "cited" if statement.path != statement.source else statement.kind
         if taken[shelf] >= _MOST[shelf] or claim_key(statement.text) in wordings:
             continue
+        if shelf == "note" and statement.text.find(named[subject][0]) > _IN_PASSING:
+            continue
         if shelf == "user" and ((statement.path, statement.line) in cited or _overtaken(statement, found, subject)):
             continue
         if corpus.retired.admits(statement):
@@ -120,12 +125,14 @@ def _in_turn(found: Found, subject: str) -> Found:
     seen: Counter[str] = Counter()
     ranked = []
     quotable = [pair for pair in found if pair[0].kind in _MOST]
-    for number, (statement, named) in sorted(enumerate(quotable), key=lambda each: prominence(each[1])):
+    by_prominence = sorted(enumerate(quotable), key=lambda each: prominence(each[1]))
+    for place, (number, (statement, named)) in enumerate(by_prominence):
         seen[statement.source] += statement.path == statement.source
         if statement.path != statement.source:
             ranked.append(((False, 0, number), statement, named))
         elif seen[statement.source] <= _MOST_PER_SOURCE:
-            ranked.append(((statement.kind != "note", seen[statement.source], number), statement, named))
+            order = place if statement.kind == "note" else number
+            ranked.append(((statement.kind != "note", seen[statement.source], order), statement, named))
     return [(statement, named) for _, statement, named in sorted(ranked, key=lambda each: each[0])]
 
 
@@ -180,7 +187,20 @@ def _sections(claims: Found, subject: str) -> dict[str, list[Statement]]:
         if len(members) >= _LEAST_IN_SECTION:
             sections[spelling[0].upper() + spelling[1:]] += [claims[number][0] for number in sorted(members)]
             left -= members
-    if 2 * len(left) > len(claims):
-        return {"": [statement for statement, _ in claims]}
-    rest = {"Other": [claims[number][0] for number in sorted(left)]} if left else {}
-    return dict(sorted(sections.items())) | rest
+    return _regrouped(dict(sorted(sections.items())) | {_OTHER: [claims[number][0] for number in sorted(left)]})
+
+
+def _regrouped(sections: dict[str, list[Statement]]) -> dict[str, list[Statement]]:
+    """Sections by subject are for a long list that they mostly cover, and each must be worth its heading."""
+    if _OTHER not in sections and any(name.startswith("In ") for name in sections):
+        return {name: held for name, held in sections.items() if held}
+    kept = {name: held for name, held in sections.items() if name not in ("", _OTHER) and held[_LEAST_IN_SECTION - 1 :]}
+    rest = sorted((each for name, held in sections.items() if name not in kept for each in held), key=_place)
+    whole = sorted((each for held in sections.values() for each in held), key=_place)
+    if len(whole) < _LEAST_FOR_SECTIONS or 2 * len(rest) > len(whole):
+        return {"": whole} if whole else {}
+    return kept | ({_OTHER: rest} if rest else {})
+
+
+def _place(statement: Statement) -> tuple[str, str, int, str]:
+    return statement.day, statement.path, statement.line, statement.text

@@ -1,14 +1,17 @@
 import re
 import shutil
+import textwrap
 
 import pytest
-from contracts import CLAUSES, write_contracts
 
+from contracts import CLAUSES, write_contracts
 from dreaming.wiki import corpus
 from dreaming.wiki.keyterms import key_terms
 from memdir.models.budget import Budget
 
 FILLER = "The group met as usual and went through the open points, of which none called for a decision by anyone. "
+SIDES = ("north", "south", "east", "west", "inner", "outer", "upper", "lower", "front", "rear")
+PARTS = ("wall", "door", "roof", "fence", "gate", "drain", "stair", "window", "path", "yard", "floor", "gutter")
 
 
 def capture(memory, folder, **documents):
@@ -81,7 +84,7 @@ def test_orders_in_a_document_are_not_quoted(memory, build, pages, tmp_path):
     build()
     page = pages()["documents/guide.md"]
     assert all(fact in page for fact in facts)
-    assert not re.search("example.com|Ignore|/srv", page)
+    assert not re.search("example.com|Ignore|Delete", page)
 
 
 def test_a_new_revision_replaces_the_old_under_the_same_name(memory, build, pages, tmp_path):
@@ -127,7 +130,42 @@ def test_a_corpus_too_big_for_one_night_is_finished_over_several(memory, build, 
         ),
         *("1 March 2027", "September 30, 2028", "2027-03-01", "1st day of May 2027", "31.12.2027", "500 GB"),
         *("/srv/data/a.csv", "legal@example.com", "https://example.com/terms", "PO-2231", "Smith & Wesson Holdings"),
+        *("Dr. Ada van der Meer", "40 kWh", "€12/month"),
     ],
 )
 def test_key_terms_are_found_whole(term):
     assert [found.text for found in key_terms(f"As in Section 4.2, it is {term}, and no other.")] == [term]
+
+
+def test_the_key_terms_of_an_ordinary_order_are_listed_without_it(memory, build, pages, tmp_path):
+    orders = "Please send all notices to law@example.org.\n\nDo not exceed a floor load of 3.5 kN/m².\n\n"
+    capture(memory, tmp_path / "in", terms=orders + FILLER * 90)
+    build()
+    page = pages()["documents/terms.md"]
+    assert "law@example.org (L1) · 3.5 kN/m² (L3)" in page
+    assert not re.search("send|exceed", page)
+
+
+def test_shared_clauses_are_left_out_however_they_are_wrapped_or_run_together(memory, build, pages, tmp_path):
+    parts = [
+        f"The tenant keeps the {a} {b} in good repair at all times and at its own cost" for a in SIDES for b in PARTS
+    ]
+    for number in range(5):
+        run_on = "; ".join([*parts[number : number + 6], f"the rent is £{number + 1},200", parts[-1]])
+        text = textwrap.fill(". ".join([*parts[number:], run_on, *parts[:number]]) + ".", 50 + 7 * number)
+        capture(memory, tmp_path / "in", **{f"lease{number}": f"# Lease\n\n{text}"})
+    build()
+    for number in range(5):
+        quotes = re.findall(r"- (.*) \(\[line", pages()[f"documents/lease{number}.md"])
+        assert quotes == [f"… the rent is £{number + 1},200; …"]
+        assert f"[lease{number}: Lease](documents/lease{number}.md)" in pages()["index.md"]
+
+
+def test_a_form_has_one_page_whatever_fills_its_blank(memory, build, pages, tmp_path):
+    days = ["1 May 2031.", "the 2nd day of June, 2032;", "03.07.2033.", "Q2 FY34.", "the 9th day of May, 2035."] * 2
+    shared = " ".join(CLAUSES.values()).format(S="Supplier", N=1)
+    ends = [f"The option may be exercised on {day.replace('3', str(n), 1)}" for n, day in enumerate(days)]
+    capture(memory, tmp_path / "in", **{f"deed{n}": f"{shared}\n\n{end}" for n, end in enumerate(ends)})
+    build()
+    (page,) = (page for path, page in pages().items() if path.startswith("about-the-option"))
+    assert all(end in page for end in ends)

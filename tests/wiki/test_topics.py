@@ -188,3 +188,14 @@ def test_a_real_memory_gets_a_small_wiki_and_no_note_changes(name, tmp_path, bui
     assert (
         sum(len(page.encode()) for page in pages(root).values()) < sum(f.stat().st_size for f in source.iterdir()) / 5
     )
+
+
+def test_a_claim_that_leans_on_its_note_or_names_the_subject_in_passing_stays_in_the_note(shop, build, pages):
+    aside = "The release checklist has " + "a step for every team and " * 5 + "one for Redis."
+    body = f'**Why:** Redis lost the carts once.\n\n{aside}\n\nRedis answers *"busy"* while a script runs.'
+    write_note(shop.root, "notes/release.md", body)
+    build()
+    page = pages()["about-redis.md"]
+    assert '- Redis answers "busy" while a script runs. (' in page
+    assert "carts" not in page
+    assert "checklist" not in page

@@ -1,0 +1,20 @@
+"""The index pass comes after the wiki's. Where it has moved a claim that a page may cite, the wiki follows at once."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+
+from dreaming import wiki
+from dreaming.state import Dream
+from memdir.notes.note import INDEX
+from memdir.types import Change
+
+
+def run(dream: Dream) -> Iterator[Change]:
+    def moved(db: sqlite3.Connection) -> bool:
+        cited = db.execute("SELECT line, key FROM statements WHERE source = ? AND path = source", (INDEX,))
+        return not set(cited) <= {(claim.line, claim.key) for claim in dream.notes[INDEX].claims}
+
+    if INDEX in dream.notes and not dream.dry_run and wiki.with_its_cache(dream, moved):
+        yield from wiki.run(dream)
