@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from dreaming import reviewing
 from dreaming.evidence.records import Records
-from dreaming.relink import BrokenLink, broken_links
 from dreaming.replay import unread
 from memdir.notes import listing
+from memdir.notes.links import Link, Resolver
 from memdir.store.layout import INDEX
 from memdir.text import parse_time
 from memdir.types import Event, Verdict
@@ -56,7 +56,7 @@ class Status:
     index: IndexSize
     claims: dict[Verdict, int]
     """A struck claim counts as contradicted, and one that no dream has seen as unverified."""
-    broken_links: list[BrokenLink]
+    broken_links: list[Link]
     proposals: int
     sessions: int
     not_replayed: int
@@ -68,13 +68,13 @@ def status(memory: Memory, notes: Notebook | None = None) -> Status:
     """Pass `notes` if they have been read already."""
     notes, records = notes or memory.notes(), Records(memory)
     verdicts = Counter(records.verdict(claim) for note in notes.values() if not note.generated for claim in note.claims)
-    dreams = past_dreams(memory)
+    dreams, resolver = past_dreams(memory), Resolver(notes)
     return Status(
         memory=memory.root,
         notes=len(notes) - (INDEX in notes),
         index=IndexSize(*listing.size(notes[INDEX].text if INDEX in notes else "")),
         claims={verdict: verdicts[verdict] for verdict in get_args(Verdict)},
-        broken_links=broken_links(memory, notes),
+        broken_links=[link for note in notes.values() for link in note.links if resolver.is_broken(link)],
         proposals=len(reviewing.pending(memory)),
         sessions=len(memory.transcripts.sessions()),
         not_replayed=len(unread(memory)),
