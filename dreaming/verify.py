@@ -8,6 +8,7 @@ from dataclasses import replace
 from dreaming.evidence import lapsing
 from dreaming.evidence.agenda import Agenda
 from dreaming.evidence.examine import Examiner, Ruling, batches
+from dreaming.evidence.gather import Inquiry, leads
 from dreaming.evidence.records import Records
 from dreaming.judges.base import Finding
 from dreaming.language.cues import cues
@@ -25,7 +26,12 @@ def run(dream: Dream) -> Iterator[Change]:
     yield from lapsing.expired(dream)
     records, examiner = Records(dream.memory), Examiner(dream.memory, dream.judge)
     agenda = Agenda(dream, records)
-    due = agenda.due()
+
+    def inquiry(claim: Claim) -> Inquiry:
+        return examiner.inquiry(dream.notes[claim.note], _as_judged(records, claim))
+
+    # A large model may search for itself, and so find what the leads miss.
+    due = agenda.due(None if dream.model else lambda claim: leads(dream.memory, inquiry(claim)))
     left = dict.fromkeys(due)
     chosen = due[: examiner.settings.max_claims]
     first = {claim.note: at for at, claim in reversed(list(enumerate(chosen)))}
@@ -33,7 +39,7 @@ def run(dream: Dream) -> Iterator[Change]:
         for batch in batches(sorted(chosen, key=lambda claim: first[claim.note])):
             if dream.budget.out_of_time():
                 break
-            inquiries = [examiner.inquiry(dream.notes[claim.note], _as_judged(records, claim)) for claim in batch]
+            inquiries = list(map(inquiry, batch))
             for claim, ruling in zip(batch, examiner.examine(inquiries), strict=True):
                 if ruling:
                     del left[claim]

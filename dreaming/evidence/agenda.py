@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from dreaming.evidence.records import Records
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     from dreaming.state import Dream
 
 _TOUCHED_BY_A_PASSAGE = 8
+_COMMON = 200
+"""A word in more claims than this leads only to those that have hardly a rarer one."""
+_SHARE_FOR_READING, _ALWAYS_READ = 0.25, 100
+"""Of the time that is left, and in transcripts."""
 _STRENGTH = {"rules": 0, "local": 1}
 
 
@@ -34,12 +39,21 @@ class Agenda:
                 self._read[path] = max(extent, self._read.get(path, extent))
         self._newly_read: dict[str, list[int]] = {}
 
-    def due(self) -> list[Claim]:
-        """Preloaded claims first, then those that new turns touch, then by volatility, use and time since a check."""
+    def due(self, leads: Callable[[Claim], Iterable[str]] | None = None) -> list[Claim]:
+        """Preloaded claims first, then those that new turns touch, then by volatility, use and time since a check.
+
+        `leads` gives the transcripts that a claim would be judged by. If none is new, a settled claim stays so.
+        """
         notes, records = self._dream.notes, self._records
         claims = list({(c.note, c.key): c for c in notes.claims() if not notes[c.note].generated}.values())
         touched = self._touched(claims)
-        due = [claim for claim in claims if claim.key in touched or self._is_unsettled(claim)]
+
+        def is_reopened(claim: Claim) -> bool:
+            if not leads or self._dream.budget.out_of_time():
+                return True
+            return any(path in self._newly_read for path in leads(claim))
+
+        due = [claim for claim in claims if self._is_unsettled(claim) or (claim.key in touched and is_reopened(claim))]
         uses = self._dream.memory.index.uses() if due else {}
 
         def rank(claim: Claim) -> tuple[bool, bool, bool, int, str]:
@@ -66,28 +80,24 @@ class Agenda:
 
     def _touched(self, claims: Sequence[Claim]) -> set[str]:
         """The keys of the claims that some new passage is closest to."""
-        holders: dict[str, list[str]] = defaultdict(list)
-        sizes: dict[str, int] = {}
+        finder: _Finder | None = None
         touched: set[str] = set()
         for text, spoken in self._new_passages():
-            if not sizes:
-                for claim in claims:
-                    own = words(plain(claim.text))
-                    sizes[claim.key] = len(own)
-                    for term in {term for word in own for term in word} | bag(claim.title):
-                        holders[term].append(claim.key)
-            counts = Counter(key for term in bag(text) for key in holders.get(term, ()))
-            shares = ((count / (sizes[key] + 1), key) for key, count in counts.items())
-            least = 0.1 if spoken else 0.25
-            touched |= {key for share, key in heapq.nlargest(_TOUCHED_BY_A_PASSAGE, shares) if share >= least}
+            finder = finder or _Finder(claims)
+            touched.update(finder.closest(bag(text), least=0.1 if spoken else 0.25))
         return touched
 
     def _new_passages(self) -> Iterator[tuple[str, bool]]:
         """Each new passage that counts, with what it answers, and whether the user said it."""
-        archive = self._dream.memory.transcripts
+        archive, budget = self._dream.memory.transcripts, self._dream.budget
+        reserve = budget.seconds_left() * (1 - _SHARE_FOR_READING)
         for session in archive.sessions():
             size, line = self._read.get(session.path, (0, 0))
             if session.size == size:
+                continue
+            if len(self._newly_read) >= _ALWAYS_READ and budget.seconds_left() < reserve:
+                self._dream.skipped["transcripts that verifying had no time for"] += 1
+                self._dream.unfinished = True
                 continue
             asked, last = "", line
             for turn in archive.stream(session.path):
@@ -98,3 +108,26 @@ class Agenda:
                 if turn.role in ("assistant", "call"):
                     asked = turn.text[-400:]
             self._newly_read[session.path] = [session.size, last]
+
+
+class _Finder:
+    """Finds the claims that share most of their words with a passage, by way of their rarer words."""
+
+    def __init__(self, claims: Sequence[Claim]) -> None:
+        self._terms: dict[str, set[str]] = defaultdict(set)
+        self._sizes: dict[str, int] = {}
+        for claim in claims:
+            own, key = words(plain(claim.text)), claim.key
+            self._sizes[key] = len(own) + 1
+            self._terms[key].update(*own, bag(claim.title))
+        counts = Counter(chain.from_iterable(self._terms.values()))
+        self._holders: dict[str, list[str]] = defaultdict(list)
+        for key, terms in self._terms.items():
+            for rank, (count, term) in enumerate(sorted((counts[term], term) for term in terms)):
+                if rank < 2 or count <= _COMMON:
+                    self._holders[term].append(key)
+
+    def closest(self, terms: frozenset[str], least: float) -> Iterator[str]:
+        keys = set[str]().union(*(self._holders[term] for term in terms if term in self._holders))
+        shares = ((len(self._terms[key] & terms) / self._sizes[key], key) for key in keys)
+        return (key for share, key in heapq.nlargest(_TOUCHED_BY_A_PASSAGE, shares) if share >= least)

@@ -65,6 +65,11 @@ def gather(memory: Memory, inquiries: Sequence[Inquiry]) -> list[Case]:
     return [Case(inquiry.claim, inquiry.written, _best(own)) for inquiry, own in zip(inquiries, found, strict=True)]
 
 
+def leads(memory: Memory, inquiry: Inquiry) -> Iterator[str]:
+    """The transcripts that a case would be built from, without reading any."""
+    return (passage.path for _, passage in _search(memory, inquiry))
+
+
 def _best(found: dict[tuple[str, int], tuple[float, Excerpt]]) -> tuple[Excerpt, ...]:
     kept = sorted(found, key=lambda place: found[place][0])[:MOST_EXCERPTS]
     kept.sort(key=lambda place: (found[place][1].turn.time or _LONG_AGO, place))

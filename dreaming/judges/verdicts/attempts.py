@@ -34,12 +34,17 @@ class Retry:
 
 
 def failed(turn: Turn) -> bool:
-    return turn.failed or (len(turn.text) < 200 and bool(_ABSENT.search(turn.text)))
+    return turn.failed or (len(turn.text) < 200 and _says_absent(turn.text))
 
 
 def absent(turn: Turn) -> bool:
     """Whether an error says that something is not there."""
-    return bool(_ABSENT.search(turn.text[:600]))
+    return _says_absent(turn.text[:600])
+
+
+@lru_cache(maxsize=8192)
+def _says_absent(text: str) -> bool:
+    return bool(_ABSENT.search(text))
 
 
 def passing(turn: Turn) -> bool:

@@ -173,7 +173,7 @@ def _other_kind(reading: Reading, around: Bag) -> bool:
     subject = reading.part.subject
     nouns = {noun[0] for qualifier, noun in pairwise(subject) if not shared([qualifier], around)}
     claimed = bag(reading.target.claim.text)
-    return any(
+    return bool(nouns) and any(
         bag(noun) & nouns and qualifier not in FUNCTION_WORDS and not is_verb(qualifier) and bag(qualifier) - claimed
         for qualifier, noun in pairwise(re.findall(r"[^\W_]+|[.,:;\n]", _surroundings(reading).lower()))
     )

@@ -220,8 +220,9 @@ def _swapped(reading: Reading, old: Value, new: Value) -> str:
     elif old.kind == "name" and new.kind == "word":
         written = _spelling(reading, new)
         written = written.title() if written.islower() and old.text.istitle() else written
-    if new.kind in ("word", "name"):
+    if new.kind in ("word", "name") and head.endswith(("a ", "A ", "n ")):
         head = re.sub(r"\b([Aa])n? $", r"\1n " if written[0].lower() in "aeio" else r"\1 ", head)
     # An aside that gave the new value as another name for the old one has nothing left to explain.
-    tail = re.sub(rf"^(`?) \((?:i\.e\.,? |or )?`?{re.escape(written)}`?([^()]*)\)", r"\1\2", tail)
+    if tail.startswith((" (", "` (")) and written in tail:
+        tail = re.sub(rf"^(`?) \((?:i\.e\.,? |or )?`?{re.escape(written)}`?([^()]*)\)", r"\1\2", tail)
     return head + written + tail
