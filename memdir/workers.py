@@ -156,7 +156,7 @@ def cores() -> int:
 
 @contextmanager
 def _dask(address: str) -> Iterator[tuple[Executor, int]]:
-    """A cluster's executor and its number of threads. Its workers need memctl installed, but no access to the memory."""
+    """A cluster's executor and its number of threads. Its workers need memctl, but no access to the memory."""
     try:
         from distributed import Client
     except ImportError as error:

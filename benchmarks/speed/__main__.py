@@ -9,43 +9,40 @@ from collections.abc import Callable
 from pathlib import Path
 
 from corpus import PROJECT, Corpus
-from measuring import MEMCTL, Cost, duration, isolate, megabytes_in, memctl, run, total, typical
+from measuring import MEMCTL, Cost, isolate, megabytes_in, memctl, run, total, typical
 from prose import COMMANDS, REQUESTS
 
-_REPEATS, _NIGHTS, _CHANGES = 21, 5, 1000
+_REPEATS, _NIGHTS, _CHANGES = 15, 3, 1000
 
 
 class Bench:
     """A generated memory, captured and indexed."""
 
-    def __init__(self, folder: Path, turns: int, notes: int) -> None:
-        self.folder, self.memory, self.corpus = folder, folder / "memory", Corpus(turns, notes)
+    def __init__(self, folder: Path, turns: int) -> None:
+        self.folder, self.memory, self.corpus = folder, folder / "memory", Corpus(turns, turns // 50)
         self.corpus.write_notes(self.memory)
         self.corpus.write_sessions(folder / "sessions")
         run(MEMCTL, "init", self.memory)
         memctl(self.memory, "search", "the notes are indexed before the clock starts")
-        self.capture = total(
-            memctl(self.memory, "capture", folder / "sessions"), memctl(self.memory, "search", "index")
-        )
+        self.capture = total(memctl(self.memory, "capture", folder / "sessions"), memctl(self.memory, "search", "it"))
 
-    def dream(self, *options: str) -> Cost:
-        return memctl(self.memory, "dream", "--json", *options)
+    def dream(self, judge: str) -> Cost:
+        return memctl(self.memory, "dream", "--json", "--judge", judge)
 
-    def catch_up(self, *options: str) -> Cost:
+    def catch_up(self, judge: str) -> Cost:
         """Dream until nothing is new."""
-        costs = [self.dream(*options)]
+        costs = [self.dream(judge)]
         while not json.loads(costs[-1].output)["idle"]:
-            costs.append(self.dream(*options))
+            costs.append(self.dream(judge))
         return total(*costs)
 
-    def night(self, number: int, *options: str) -> Cost:
+    def night(self, number: int, judge: str) -> Cost:
         memctl(self.memory, "capture", self.corpus.write_session(self.folder / "new", self.corpus.sessions + number))
-        return self.dream(*options)
+        return self.dream(judge)
 
-    def inside(self, name: str, *arguments: object) -> dict[str, float]:
-        return json.loads(
-            run(sys.executable, Path(__file__).with_name("inside.py"), name, self.memory, *arguments).output
-        )
+    def inside(self, name: str, *arguments: object) -> dict[str, Cost]:
+        output = run(sys.executable, Path(__file__).with_name("inside.py"), name, self.memory, *arguments).output
+        return {what: Cost(*figures) for what, figures in json.loads(output).items()}
 
     def hook(self, name: str, **fields: object) -> Cost:
         transcript = min((self.folder / "sessions").iterdir())
@@ -53,37 +50,35 @@ class Bench:
         return memctl(self.memory, "hook", "claude-code", stdin=json.dumps(event | fields))
 
 
-def show(what: str, ours: object, baseline: object = "", ratio: float = 0, target: str = "") -> None:
-    """A target reads `at most 6` or `at least 10`."""
-    verdict = ""
-    if target:
-        limit = float(target.split()[-1])
-        verdict = "met" if (ratio <= limit if "most" in target else ratio >= limit) else "MISSED"
-    print(f"| {what} | {ours} | {baseline} | {f'{ratio:.1f}' if ratio else ''} | {target} | {verdict} |", flush=True)
+def show(what: str, cost: object) -> None:
+    print(f"| {what} | {cost} | | | |", flush=True)
+
+
+def compare(what: str, ours: Cost, name: str, theirs: Cost, *, most: int = 0, faster: int = 0) -> None:
+    """The target is to take at `most` so many times the baseline, or to be so many times `faster`."""
+    over, under = (ours, theirs) if most else (theirs, ours)
+    ratio, target = over.seconds / under.seconds, f"at most {most}" if most else f"{faster} times faster"
+    missed = ": missed" * (ratio > most if most else ratio < faster)
+    ratios = f"{ratio:.1f} ({over.cpu / under.cpu:.1f} by CPU)"
+    print(f"| {what} | {ours} | {name}: {theirs._replace(megabytes=0)} | {ratios} | {target}{missed} |", flush=True)
 
 
 def in_starts(what: str, most: int, command: Callable[[int], Cost]) -> None:
     """Alternate a command with a bare start of Python, so that both see the same load."""
     pairs = [(command(number), run(sys.executable, "-c", "pass")) for number in range(_REPEATS)]
     ours, start = map(typical, zip(*pairs, strict=True))
-    show(what, ours, f"a start: {duration(start.seconds)}", ours.seconds / start.seconds, f"at most {most}")
+    compare(what, ours, "a start", start, most=most)
 
 
 def finding(bench: Bench) -> None:
-    queries = bench.corpus.queries(50)
-    theirs, ours = bench.inside("bm25", *queries), bench.inside("search", *queries)["query"]
-    build, query = theirs["build"], theirs["query"]
-    show(
-        "capture and index", bench.capture, f"rank-bm25: {duration(build)}", bench.capture.seconds / build, "at most 4"
-    )
-    show("a query in process", duration(ours), f"rank-bm25: {duration(query)}", query / ours, "at least 10")
+    queries = bench.corpus.queries(25)
+    theirs, ours = bench.inside("bm25", *queries), bench.inside("search", *queries)
+    compare("capture and index", bench.capture, "rank-bm25", theirs["build"], most=4)
+    compare("a query in process", ours["query"], "rank-bm25", theirs["query"], faster=10)
     in_starts("`memctl --help`", 20, lambda _: run(MEMCTL, "--help"))
     in_starts("`memctl search`", 20, lambda number: memctl(bench.memory, "search", queries[number]))
-    services = bench.corpus.writer.services[:5]
-    show(
-        "`grep -ri` for one name",
-        typical([run("grep", "-riF", name, bench.memory / "transcripts") for name in services]),
-    )
+    greps = [run("grep", "-rciF", name, bench.memory / "transcripts") for name in bench.corpus.writer.services[:3]]
+    show("`grep -ri` for one name", typical(greps))
 
 
 def hooks(bench: Bench) -> None:
@@ -98,26 +93,20 @@ def hooks(bench: Bench) -> None:
     assert not json.loads(memctl(bench.memory, "status", "--json").output)["failures"], "a hook failed"
 
 
-def dreaming(bench: Bench, small: Bench, judge: str) -> None:
-    options = ("--judge", judge) if judge == "rules" else ()
-    show("first dreams, at a tenth of the size", small.catch_up(*options))
-    show("first dreams, until nothing is new", bench.catch_up(*options))
-    in_starts("a dream with nothing new", 50, lambda _: bench.dream(*options))
-    pairs = [(bench.night(number, *options), small.night(number, *options)) for number in range(_NIGHTS)]
+def dreaming(bench: Bench, small: Bench, judge: str, *, backlog: bool) -> None:
+    for each, name in ((small, "a tenth of the size"), (bench, "the whole")):
+        if not backlog:
+            each.inside("settle", judge)
+        show(f"{'the backlog' if backlog else 'the first wiki and index'} of {name}", each.catch_up(judge))
+    in_starts("a dream with nothing new", 50, lambda _: bench.dream(judge))
+    pairs = [(bench.night(number, judge), small.night(number, judge)) for number in range(_NIGHTS)]
     ours, tenth = map(typical, zip(*pairs, strict=True))
-    show(
-        "a dream after one new session",
-        ours,
-        f"a tenth of the size: {tenth}",
-        ours.seconds / tenth.seconds,
-        "at most 2",
-    )
+    compare("a dream after one new session", ours, "a tenth of the size", tenth, most=2)
 
 
 def committing(bench: Bench) -> None:
     took = bench.inside("changes", _CHANGES)
-    ours, theirs = took["memctl"], took["git"]
-    show(f"{took['count']:,} changes", duration(ours), f"git: {duration(theirs)}", theirs / ours, "at least 5")
+    compare(f"{_CHANGES:,} changes in one dream", took["memctl"], "git", took["git"], faster=5)
 
 
 def main() -> None:
@@ -125,17 +114,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=100_000, help="there is a note for every 50")
     parser.add_argument("--judge", choices=["rules", "local"], default="rules")
+    parser.add_argument("--backlog", action="store_true", help="really dream over the history, rather than mark it")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="memctl-speed-") as scratch:
         folder, turns = Path(scratch), options.turns
         isolate(folder)
-        print(f"| {turns:,} turns, {turns // 50:,} notes | memctl | baseline | ratio | target | |\n{'|---' * 6}|")
-        bench = Bench(folder / "whole", turns, turns // 50)
+        print(f"| {turns:,} turns, {turns // 50:,} notes | memctl | baseline | ratio | target |\n{'|---' * 5}|")
+        bench = Bench(folder / "whole", turns)
         if "find" in options.only:
             finding(bench)
         if "dream" in options.only:
-            dreaming(bench, Bench(folder / "tenth", turns // 10, turns // 500), options.judge)
+            dreaming(bench, Bench(folder / "tenth", turns // 10), options.judge, backlog=options.backlog)
         for name in ("transcripts", ".git", ".cache"):
             show(f"`{name}` on disk", f"{megabytes_in(bench.memory / name):,.0f} MB")
         if "hooks" in options.only:

@@ -1,36 +1,38 @@
-"""The measurements that are made inside one Python process. Each prints its seconds as JSON."""
+"""The measurements that are made inside one Python process. Each prints its costs as JSON."""
 
 import json
 import re
 import subprocess
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
-from statistics import fmean
+
+from corpus import TURNS_PER_SESSION
+from measuring import Cost, timed
 
 from memdir import Memory
 
 
-def bm25(root: str, *queries: str) -> dict[str, float]:
+def bm25(root: str, *queries: str) -> dict[str, Cost]:
     """rank-bm25 over the same turns, which are read before the clock starts."""
     from rank_bm25 import BM25Okapi
 
     archive, words = Memory(root).transcripts, re.compile(r"\w+").findall
     texts = [turn.text for session in archive.sessions() for turn in archive.stream(session.path)]
-    start = time.perf_counter()
-    index = BM25Okapi([words(text.lower()) for text in texts])
-    build = time.perf_counter() - start
-    return {"build": build, "query": _mean(lambda query: index.get_top_n(words(query.lower()), texts, 10), queries)}
+    built = []
+    build = timed(lambda: built.append(BM25Okapi([words(text.lower()) for text in texts])))
+    ask = timed(lambda: [built[0].get_top_n(words(query.lower()), texts, 10) for query in queries], len(queries))
+    return {"build": build, "query": ask}
 
 
-def search(root: str, *queries: str) -> dict[str, float]:
+def search(root: str, *queries: str) -> dict[str, Cost]:
     memory = Memory(root)
     memory.search("the first query opens the index")
-    return {"query": _mean(memory.search, queries)}
+    return {"query": timed(lambda: [memory.search(query) for query in queries], len(queries))}
 
 
-def changes(root: str, count: str) -> dict[str, float]:
+def changes(root: str, count: str) -> dict[str, Cost]:
     """Add a line to each of `count` notes through a dream's gate, with all its checks; then the same with git alone."""
     from datetime import UTC, datetime
 
@@ -42,35 +44,49 @@ def changes(root: str, count: str) -> dict[str, float]:
 
     memory = Memory(root)
     dream = Dream("bench", datetime.now(UTC), memory, memory.notes(), judges.choose(memory, "rules")[0], Budget())
-    paths = [path for path in dream.notes if not dream.notes[path].is_index][: int(count)]
-    edits = [
-        Edit(path, text, f"{text}\nIt is audited each quarter.\n")
-        for path in paths
-        for text in [dream.notes[path].text]
-    ]
+    notes = islice(cycle(note for note in dream.notes.values() if not note.is_index), int(count))
+    paths, gate = [note.path for note in notes], Gate(dream, DreamSettings())
     dream.notes.claims()  # the passes have read them by the time they change one
-    gate, start = Gate(dream, DreamSettings()), time.perf_counter()
-    gate.run(lambda _: (Change("relink", f"Extend {edit.path}", edits=(edit,)) for edit in edits))
-    ours = time.perf_counter() - start
+
+    def extend(dream: Dream) -> Iterator[Change]:
+        for number, path in enumerate(paths):
+            text = dream.notes[path].text
+            yield Change("relink", f"Extend {path}", edits=(Edit(path, text, f"{text}\nAudit {number} passed.\n"),))
+
+    def extend_by_git() -> None:
+        git = ["git", "-C", root, "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
+        for number, path in enumerate(paths):
+            with Path(root, path).open("a", encoding="utf-8") as note:
+                note.write(f"\nReview {number} passed.\n")
+            subprocess.run([*git, "add", path], check=True)
+            subprocess.run([*git, "commit", "--quiet", "--no-gpg-sign", "-m", f"Extend {path}"], check=True)
+
+    ours = timed(lambda: gate.run(extend))
     assert len({commit for _, commit in gate.made}) == len(paths), "each change must have a commit of its own"
-
-    git = ["git", "-C", root, "-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"]
-    start = time.perf_counter()
-    for edit in edits:
-        Path(root, edit.path).write_text(edit.before or "", "utf-8")
-        subprocess.run([*git, "add", edit.path], check=True)
-        subprocess.run([*git, "commit", "--quiet", "--no-gpg-sign", "-m", f"Shorten {edit.path}"], check=True)
-    return {"memctl": ours, "git": time.perf_counter() - start, "count": len(paths)}
+    return {"memctl": ours, "git": timed(extend_by_git)}
 
 
-def _mean(ask: Callable[[str], object], queries: tuple[str, ...]) -> float:
-    def timed(query: str) -> float:
-        start = time.perf_counter()
-        ask(query)
-        return time.perf_counter() - start
+def settle(root: str, judge: str) -> dict[str, Cost]:
+    """Record every session as replayed, and every claim as checked and compared, as a year of nights would have."""
+    from dreaming.merge import _place
+    from memdir.types import Change, Event
 
-    return fmean(map(timed, queries))
+    memory = Memory(root)
+    claims, read = memory.notes().claims(), {}
+    events: list[Event] = [{"kind": "compared", "judge": judge, "claims": sorted(map(_place, claims))}]
+    events += [
+        {"kind": "verdict", "key": c.key, "note": c.note, "verdict": "unverified", "judge": judge} for c in claims
+    ]
+    for session in memory.transcripts.sessions():
+        read[session.path] = [session.size, TURNS_PER_SESSION]
+        mark = {"kind": "replayed", "key": session.path, "judge": judge}
+        events.append(mark | {"turns": TURNS_PER_SESSION, "size": session.size})
+    events.append({"kind": "verified", "read": read, "waiting": []})
+    memory.store.apply([Change("report", "Mark the history as read", events=tuple(events))])
+    return {}
 
 
 if __name__ == "__main__":
-    print(json.dumps({"bm25": bm25, "search": search, "changes": changes}[sys.argv[1]](*sys.argv[2:])))
+    print(
+        json.dumps({"bm25": bm25, "search": search, "changes": changes, "settle": settle}[sys.argv[1]](*sys.argv[2:]))
+    )

@@ -1,11 +1,12 @@
 """Run a program, and measure it together with the children that it waits for."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -16,12 +17,13 @@ MEMCTL = Path(sys.executable).with_name("memctl")
 class Cost(NamedTuple):
     seconds: float
     cpu: float
-    megabytes: float
+    megabytes: float = 0
     """The peak resident memory of its largest process."""
     output: str = ""
 
     def __str__(self) -> str:
-        return f"{duration(self.seconds)} ({duration(self.cpu)} CPU, {self.megabytes:,.0f} MB)"
+        peak = f", {self.megabytes:,.0f} MB" if self.megabytes else ""
+        return f"{duration(self.seconds)} ({duration(self.cpu)} CPU{peak})"
 
 
 def duration(seconds: float) -> str:
@@ -43,6 +45,17 @@ def run(*command: object, stdin: str = "") -> Cost:
             sys.exit(f"{command} failed:\n{errors.read().decode()[-2000:]}")
         peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         return Cost(seconds, usage.ru_utime + usage.ru_stime, peak, output.read().decode())
+
+
+def timed(work: Callable[[], object], times: int = 1) -> Cost:
+    """Measure a call in this process. If it does a thing several `times`, give the mean."""
+
+    def cpu() -> float:
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start, spent = time.perf_counter(), cpu()
+    work()
+    return Cost((time.perf_counter() - start) / times, (cpu() - spent) / times)
 
 
 def memctl(memory: Path, *arguments: object, stdin: str = "") -> Cost:
