@@ -27,6 +27,8 @@ class Field:
 
 def read(text: str) -> tuple[dict[str, Field], int]:
     """Return the fields, those under `metadata:` among them, and the offset at which the body starts."""
+    if "\r" in text:
+        text = re.sub(r"\r(?!\n)", "\n", text)
     block = _BLOCK.match(text) or _UNCLOSED.match(text)
     if not block or not _looks_like_fields(block[1]):
         return {}, 0

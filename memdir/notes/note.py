@@ -19,6 +19,7 @@ from memdir.types import Claim
 INDEX = "MEMORY.md"
 
 _POINTER = re.compile(r"[*_]*(?:\[(?:\\.|[^\[\]\\])*\]\(.{0,999}?\.md(?:#[^\s)]*+)?>?\)|\[\[[^\[\]]+\]\])[*_]*")
+_LINE_END = re.compile(r"\r\n?|\n")
 _BEFORE_HOOK = re.compile(r"\s*(?:[—–:]|--?(?=\s)|$)\s*")
 
 
@@ -184,4 +185,5 @@ def parse(path: str, text: str) -> Note:
 
 def whole_lines(text: str, start: int, end: int) -> tuple[int, int]:
     """Widen a span to the start of its first line and past the end of its last."""
-    return text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)
+    first, last = text.rfind("\n", 0, start) + 1, _LINE_END.search(text, end)
+    return text.rfind("\r", first, start) + 1 or first, last.end() if last else len(text)

@@ -87,6 +87,7 @@ def _not_yet_in(pieces: tuple[str, ...], added: tuple[str, ...]) -> tuple[str, .
     """What both sides add in one place is kept once."""
     known = set(added)
     new = tuple(piece for piece in pieces if piece not in known or not piece.strip())
-    if new and added and not new[0].strip() and added[-1].startswith("[^"):
+    one_list = len(new) > 1 and added and new[1].startswith("- ") and added[-1].startswith("- ")
+    if new and added and not new[0].strip() and (one_list or added[-1].startswith("[^")):
         return new[1:]
     return new if "".join(new).strip() or not added else ()

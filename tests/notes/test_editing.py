@@ -123,3 +123,14 @@ def test_striking_a_claim_in_a_real_note_leaves_the_others():
         for claim in [claim for claim in before.claims if not claim.struck][::15]:
             expected = [other.text for other in before.claims if other is not claim and not other.struck]
             assert live(editing.strike(before, claim, [SAID])) == expected, claim.ref
+
+
+def test_lines_that_end_in_a_carriage_return_alone_are_lines():
+    text = "---\rpinned: true\r---\r\r| name | port |\r|---|---|\r| api | 1 |\r| web | 2 |\r"
+    note = parse("a.md", text)
+    assert note.pinned
+    assert editing.remove(note, note.claims[0]) == text.replace("| api | 1 |\r", "")
+
+
+def test_two_sides_that_each_start_a_list_make_one_list():
+    assert transplant("# Memory\n", "# Memory\n\n- b\n", "# Memory\n\n- a\n") == "# Memory\n\n- a\n- b\n"
