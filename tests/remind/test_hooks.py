@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -193,4 +194,11 @@ def test_the_command_line(root):
     assert silent == {"reminder": None, "notes": []}
     (constraint,) = memctl_json(root, "remind", "--state", "--session", "s")["constraints"]
     assert memctl_json(root, "remind", "--release", constraint["id"], "--session", "s")["constraints"] == []
-    assert "Give one of" in memctl(root, "remind", expect=2).stderr
+    assert "Give one step" in memctl(root, "remind", expect=2).stderr
+
+
+def test_a_damaged_working_state_starts_afresh(root):
+    hooks.before_tool(root, shell("ls"))
+    for file in Path(root, ".cache", "working").iterdir():
+        file.write_bytes(b"\xffnot what it was" * 300)
+    assert "pnpm add" in hooks.before_tool(root, shell("npm install"))

@@ -95,6 +95,8 @@ class State:
             os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
             # SQLite's lock is the one portable lock that a tool hook has imported already.
             self._lock = sqlite3.connect(self._beside(".lock"), timeout=_WAIT, isolation_level=None)
+            if os.path.getsize(self._beside(".lock")):  # nothing is ever written to it, so this is damage
+                os.truncate(self._beside(".lock"), 0)
             try:
                 self._lock.executescript("PRAGMA journal_mode=OFF; BEGIN IMMEDIATE")
             except sqlite3.Error as error:
