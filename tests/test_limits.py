@@ -104,3 +104,16 @@ theirs = base.replace("r 20 is", "r 20 got")
 print(merge_note("a.md", base, ours, theirs) == (ours.replace("r 20 is", "r 20 got"), None))
 """
     assert capped(program) == "True\n"
+
+
+def test_a_large_transcript_is_never_held_whole(memory, tmp_path):
+    file = tmp_path / "chat.jsonl"
+    with file.open("w") as stream:
+        for number in range(3000):
+            stream.write(json.dumps({"role": "tool", "content": f"{number} " + "built it. " * 4000}) + "\n")
+    program = (
+        "print(sum(each.turns for each in Memory(sys.argv[1]).capture(sys.argv[2]).captured))\n"
+        "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
+    )
+    turns, peak_kilobytes = map(int, capped(program, memory.root, file).split())
+    assert turns == 3000 and peak_kilobytes * 1024 < file.stat().st_size
