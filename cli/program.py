@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 import sysconfig
 from pathlib import Path
+
+from memdir.errors import shell_words
 
 
 def memctl() -> list[str]:
@@ -15,12 +16,6 @@ def memctl() -> list[str]:
     return [script.as_posix()] if script.is_file() else [Path(sys.executable).as_posix(), "-P", "-m", "memctl"]
 
 
-def command_line(words: list[str]) -> str:
-    if os.name == "nt":  # cmd knows no single quotes
-        return " ".join(f'"{word}"' if " " in word else word for word in words)
-    return shlex.join(words)
-
-
 def for_memory(root: str | Path, *words: str) -> str:
     """A command for a person to type."""
-    return command_line(["memctl", "-C", str(root), *words])
+    return shell_words("memctl", "-C", root, *words)

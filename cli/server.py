@@ -74,7 +74,9 @@ def _opened(root: Path) -> Iterator[Memory]:
     try:
         yield Memory(root)
     except MemdirError as error:
-        raise ToolError(_clip(f"{error}. {error.hint}" if error.hint else str(error), _HIT_LENGTH)) from error
+        raise ToolError(
+            _clip(f"{str(error).rstrip('.')}. {error.hint}" if error.hint else str(error), _HIT_LENGTH)
+        ) from error
     except OSError as error:
         raise ToolError(error.strerror or "the file cannot be read") from error
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from dreaming import history
 from dreaming.evidence.records import Records
-from memdir.errors import UsageError
+from memdir.errors import UsageError, shell_words
 from memdir.notes.dates import claim_date
 from memdir.notes.note import Note
 from memdir.search.terms import terms
@@ -97,7 +97,7 @@ def _claims(memory: Memory, notes: Notebook, what: str) -> list[Claim]:
         line = int(place[2] or 0)
         found = [c for c in note.claims if not line or c.line <= line <= c.line + note.text.count("\n", c.start, c.end)]
         if not found:
-            raise UsageError(f"There is no claim in {what}.", f"Read the note with: memctl show {path}")
+            raise UsageError(f"There is no claim in {what}.", f"Read the note with: memctl show {shell_words(path)}")
         return found
     wanted = set(terms(what))
 

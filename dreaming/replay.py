@@ -37,7 +37,8 @@ def unread(memory: Memory, judge: str | None = None) -> list[tuple[Session, int]
     marks: dict[str, tuple[int, int]] = {}
     for event in memory.ledger.events("replayed"):
         if judge in (None, event.get("judge")):
-            marks[event["key"]] = max(marks.get(event["key"], (0, 0)), (event["turns"], event["size"]))
+            path = event.get("key", "")
+            marks[path] = max(marks.get(path, (0, 0)), (event.get("turns", 0), event.get("size", 0)))
     sessions = [session for session in memory.transcripts.sessions() if not session.path.startswith(_DOCUMENTS)]
     return [
         (session, marks.get(session.path, (0, 0))[0])

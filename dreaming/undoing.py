@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from dreaming import history
 from dreaming.refusals import refusal
-from memdir.errors import Busy, MemdirError, UsageError
+from memdir.errors import Busy, MemdirError, UsageError, shell_words
 from memdir.notes.links import redirect
 from memdir.notes.transplant import carry
 from memdir.store import layout
@@ -85,7 +85,7 @@ def _inverse(memory: Memory, commit: Commit, notes: Notebook, files: dict[str, s
         if inverse is None:
             raise MemdirError(
                 f"The same words of {path} were changed again after {commit.id[:8]}.",
-                f"Undo the later change first, or edit the note yourself. See: memctl log {path}",
+                f"Undo the later change first, or edit the note yourself. See: memctl log {shell_words(path)}",
             )
         if inverse.before != inverse.after:
             edits[path] = inverse

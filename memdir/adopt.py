@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from memdir.errors import BadInput, UsageError
+from memdir.errors import BadInput, UsageError, shell_words
 from memdir.memory import Memory
 from memdir.notes.dates import date_adopted
 from memdir.progress import SILENT, Progress
@@ -115,7 +115,9 @@ def _check(root: Path, source: Path | None) -> None:
     if source and not source.is_dir():
         raise BadInput(f"{source} is not a folder")
     if source and (root.is_relative_to(source) or source.is_relative_to(root)):
-        raise UsageError(f"{root} and {source} overlap", f"To adopt the folder where it is: memctl init {source}")
+        raise UsageError(
+            f"{root} and {source} overlap", f"To adopt the folder where it is: memctl init {shell_words(source)}"
+        )
     refuse_links(root)
     Git(root).require_idle()
 
@@ -132,7 +134,7 @@ def _shield(root: Path) -> Path | None:
     if tracked:
         raise BadInput(
             f"The repository at {top} tracks files in {root}, and transcripts must never be committed there.",
-            f"Copy the notes out, with their dates: memctl init ~/.memctl --from {root}",
+            f"Copy the notes out, with their dates: memctl init ~/.memctl --from {shell_words(root)}",
         )
     add_lines(outer.common / "info" / "exclude", ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", relative) + "/"])
     return Path(top)
@@ -166,6 +168,11 @@ def _furnish(root: Path, progress: Progress, had_repository: bool) -> None:
     for folder in (WIKI, TRANSCRIPTS, DREAMS, LEDGER):
         if any(map(is_markdown, walk(root, folder))):
             progress.warn(f"memctl uses {folder}/ itself. Your files there are kept, but are not read as notes.")
+    if had_repository and (remotes := Git(root).ask("remote")):
+        progress.warn(
+            f"Transcripts will be committed in this repository, and `git push` would send them to {remotes.split()[0]}."
+            f" If it is shared, keep the memory apart: memctl init ~/.memctl --from {shell_words(root)}"
+        )
     (root / CACHE).mkdir(mode=0o700, exist_ok=True)
     taken = {name.casefold() for name in os.listdir(root)}
     files = {INDEX: ["# Memory"]} | ({} if had_repository else {".gitignore": IGNORED, ".gitattributes": ATTRIBUTES})

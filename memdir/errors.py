@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 
 class MemdirError(Exception):
     """The base of every error that memctl raises on purpose."""
@@ -35,3 +37,12 @@ class ModelUnavailable(MemdirError):
 
 class OverBudget(MemdirError):
     """A limit on calls, tokens, cost or time was reached."""
+
+
+def shell_words(*words: object) -> str:
+    """Quote words, such as a path in a hint, so that this system's shell takes each as it is."""
+    import shlex
+
+    if os.name == "nt":  # cmd knows no single quotes
+        return " ".join(f'"{word}"' if " " in word else word for word in map(str, words))
+    return shlex.join(map(str, words))

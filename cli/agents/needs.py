@@ -6,10 +6,11 @@ import os
 from pathlib import Path
 from typing import Any
 
+from memdir.errors import shell_words
 from memdir.rendering import render
 from memdir.store.projects import common_dir
 
-from ..program import command_line, memctl
+from ..program import memctl
 from . import claude
 from .settings import Hook, Line, Setting, Table, Value, WholeFile
 
@@ -97,7 +98,7 @@ def _hooks(file: Path, agent: str, events: dict[str, str]) -> list[Hook]:
     hooks = []
     for event, tools in events.items():
         timeout = (_SECONDS_AT_END if event == "SessionEnd" else _SECONDS) * (1000 if agent == "gemini" else 1)
-        handler = {"type": "command", "command": command_line([*memctl(), "hook", agent]), "timeout": timeout}
+        handler = {"type": "command", "command": shell_words(*memctl(), "hook", agent), "timeout": timeout}
         group = ({"matcher": tools} if tools else {}) | {"hooks": [handler]}
         hooks.append(Hook(file, event, group, comments=agent == "gemini"))
     return hooks

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +26,7 @@ def init(
     Example: memctl init ~/notes/agent-memory
     """
     from memdir import adopt
+    from memdir.errors import shell_words
     from memdir.store.locate import locate
 
     from ..progress import ConsoleProgress
@@ -49,5 +49,5 @@ def init(
             f"The repository at {report.excluded_from} now ignores it. Beware: `git clean -ffdx` there would delete it."
         )
     if report.created:
-        option = "" if locate(None).resolve() == report.root else f" -C {shlex.quote(str(report.root))}"
+        option = "" if locate(None).resolve() == report.root else f" -C {shell_words(report.root)}"
         say(("Next: ", "bold"), f"memctl{option} capture, then memctl{option} dream")

@@ -45,9 +45,9 @@ def run_hook(directory: str | None, arguments: list[str]) -> int:
 def respond(root: str, event: Event) -> str:
     """The reply to a normalised event, for the memory at `root`."""
     if not os.path.isfile(os.path.join(root, "memctl.toml")):
-        from memdir.errors import BadInput
+        from memdir.errors import BadInput, shell_words
 
-        raise BadInput(f"{root} is not a memory", f"Restore it, or start again with: memctl init {root}")
+        raise BadInput(f"{root} is not a memory", f"Restore it, or start again with: memctl init {shell_words(root)}")
     moment = event["moment"]
     if moment == "start":
         from .starting import start_session

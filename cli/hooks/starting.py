@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from memdir import Memory
+from memdir.errors import shell_words
 from memdir.store.places import config_file
 from memdir.store.projects import project_of
 from memdir.text import iso
@@ -15,7 +16,7 @@ from waking.briefing import briefing
 
 from .. import failures, state
 from ..agents import claude
-from ..program import command_line, memctl
+from ..program import memctl
 from . import queue
 from .protocol import CONTEXT_BYTES
 
@@ -44,7 +45,7 @@ def start_session(root: str, event: Event) -> tuple[str | None, str | None]:
 
         resumed = after_compaction(root, event) or ""
     loaded = event["agent"] == "claude-code" and claude.loads(memory.root, cwd)
-    command = command_line([*memctl(), "-C", str(memory.root)])
+    command = shell_words(*memctl(), "-C", str(memory.root))
     text = briefing(memory, project, command, room=CONTEXT_BYTES - len(resumed.encode()) - 2, index=not loaded)
     return f"{text}\n\n{resumed}".strip(), news(memory)
 

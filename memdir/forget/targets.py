@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote
 
-from memdir.errors import UsageError
+from memdir.errors import UsageError, shell_words
 from memdir.notes.links import fold, stem
 from memdir.notes.note import Note
 from memdir.search.terms import terms
@@ -58,7 +58,7 @@ def resolve(memory: Memory, what: str, kind: Kind | None, in_history: bool) -> T
     if kind in (None, "session") and (target := _session(memory, path, in_history)):
         return target
     if kind in ("note", "session") or (not kind and re.fullmatch(r"\S+\.(?:md|jsonl)|[0-9a-f-]{36}", what)):
-        hint = f"To forget these words, run: memctl forget --text {what}"
+        hint = f"To forget these words, run: memctl forget --text {shell_words(what)}"
         raise UsageError(f"The memory has no {kind or 'note or session'} {what}", hint)
     words = "".join(words_of(what))
     if len(words.encode()) < _SHORTEST_TEXT or len(words) < 2 or not terms(what):

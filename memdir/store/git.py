@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from memdir.errors import Busy, MemdirError
+from memdir.errors import Busy, MemdirError, shell_words
 from memdir.store.projects import common_dir, git_dir
 
 NAME, EMAIL = "memctl", "memctl@localhost"
@@ -160,7 +160,9 @@ class Git:
             hint = f"If you trust its owner, run: git config --global --add safe.directory {self.root}"
             return GitError(f"{self.root} belongs to another user", hint)
         if "not a git repository" in said:
-            return GitError(f"{self.root} has no git repository", f"Make one with: memctl init {self.root}")
+            return GitError(
+                f"{self.root} has no git repository", f"Make one with: memctl init {shell_words(self.root)}"
+            )
         command = next(word for word in arguments if word[0] != "-" and "=" not in word)
         lines = [line for line in said.splitlines() if line and not line.startswith(("hint:", "fast-import: dump"))]
         return GitError(f"git {command} failed in {self.root}: {' '.join(lines[:4]) or 'it was stopped'}")

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from memdir.errors import BadInput
+from memdir.errors import BadInput, shell_words
 from memdir.progress import SILENT, Progress
 from memdir.store.layout import CACHE, FORMAT, NOTES, RESERVED, SETTINGS
 from memdir.store.places import config_file, config_folder
@@ -42,7 +42,9 @@ class Settings:
         """Raises `BadInput` if `root` is not a memory that this version can safely open."""
         file = root / SETTINGS
         if not file.is_file():
-            raise BadInput(f"{root} is not a memory: it has no {SETTINGS}", f"Make it one with: memctl init {root}")
+            raise BadInput(
+                f"{root} is not a memory: it has no {SETTINGS}", f"Make it one with: memctl init {shell_words(root)}"
+            )
         refuse_links(root)
         values = _read(file)
         version = _convert(values.get("format", FORMAT), int, f"{file}: format")

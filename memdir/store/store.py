@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from memdir.errors import MemdirError
+from memdir.errors import MemdirError, shell_words
 from memdir.progress import Progress
 from memdir.store.batch import Annotate, Batch
 from memdir.store.commits import write_commits
@@ -212,7 +212,9 @@ class Store:
         """A folder of ours inside `.git`. The first use in a clone also tells git how to treat our files."""
         if not self._private.exists():
             if not self.git.folder.is_dir():
-                raise GitError(f"{self.root} has no git repository", f"Make one with: memctl init {self.root}")
+                raise GitError(
+                    f"{self.root} has no git repository", f"Make one with: memctl init {shell_words(self.root)}"
+                )
             add_lines(self.git.common / "info" / "exclude", IGNORED)
             add_lines(self.git.common / "info" / "attributes", ATTRIBUTES)
         (self._private / name).mkdir(parents=True, exist_ok=True)

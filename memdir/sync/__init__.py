@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from memdir.errors import Busy, MemdirError
+from memdir.errors import Busy, MemdirError, shell_words
 from memdir.store.files import read_or_none, write_atomically
 from memdir.store.layout import EPOCHS
 from memdir.store.store import BranchMoved
@@ -114,7 +114,7 @@ def _require_same_epoch(memory: Memory, remote: Remote, theirs: str) -> None:
         f"{address} was purged, and this memory has history from before that. Nothing was merged.",
         "Start from a fresh clone:\n"
         f"  1. Move {root} to {root}.old\n"
-        f"  2. git clone --branch {remote.branch} {address} {root}\n"
-        f"  3. Copy over any notes that you wrote since your last sync, and run: memctl -C {root} capture --all\n"
+        f"  2. git clone --branch {shell_words(remote.branch, address, root)}\n"
+        f"  3. Copy over any notes written since your last sync, and run: memctl -C {shell_words(root)} capture --all\n"
         f"  4. {'Purge again what you purged here, then delete' if here - there else 'Delete'} {root}.old",
     )

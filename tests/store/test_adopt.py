@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import stat
 from datetime import UTC, datetime
@@ -7,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from helpers import DATA, git, memctl, memctl_json, needs_data, on_day, write_note
-from memdir import Memory
+from memdir import Memory, adopt
 from memdir.errors import BadInput, UsageError
 from memdir.notes import listing
 from memdir.notes.dates import claim_date, note_project
@@ -208,3 +209,12 @@ def test_add_refuses_binary_data_and_keeps_the_index_in_utf_8(memory):
         memory.add("\x02\x15q\x03\x17o\x0f,uK\x05")
     path = memory.add(b"The caf\xe9 shuts at five.".decode("utf-8", "surrogateescape"))
     assert "The café shuts at five." in read(memory, path) and "The café shuts" in read(memory, "MEMORY.md")
+
+
+def test_adopting_a_repository_with_a_remote_says_where_transcripts_would_go(tmp_path, listener):
+    git(tmp_path, "init", "my code")
+    git(tmp_path / "my code", "remote", "add", "origin", "../shared.git")
+    adopt.init(tmp_path / "my code", progress=listener)
+    (warning,) = listener.warnings
+    assert "would send them to origin" in warning
+    assert shlex.split(warning.partition("apart: ")[2])[-1] == str(tmp_path / "my code")
