@@ -13,7 +13,6 @@ import traceback
 from itertools import count
 
 import pytest
-from storage import files, in_git, is_clean, put, read, rewrite
 
 import dreaming
 from dreaming.undoing import undo
@@ -22,6 +21,7 @@ from memdir import Memory
 from memdir.errors import MemdirError
 from memdir.forget import forget
 from memdir.sync import sync
+from storage import files, in_git, is_clean, put, read, rewrite
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="faults are injected in a forked child"),

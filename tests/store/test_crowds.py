@@ -6,11 +6,11 @@ import threading
 import time
 
 import pytest
-from storage import is_clean, read
 
 import dreaming
 from helpers import git, memctl_json, write_note, write_session
 from memdir import Memory
+from storage import is_clean, read
 
 FACTS = [f"Writer {number % 8} recorded the marker m{number}x." for number in range(57)]
 SAVES = 30

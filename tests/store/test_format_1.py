@@ -4,12 +4,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from storage import is_clean, on_disk, read
 
 import dreaming
 from helpers import git, on_day, write_session
 from memdir import Memory
 from memdir.notes.dates import claim_date
+from storage import is_clean, on_disk, read
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from storage import fake, in_git, on_disk
 
 from helpers import PROJECT, write_session
 from memdir import Memory
 from memdir.errors import BadInput
 from memdir.store.redaction import Redactor, RedactSettings
 from memdir.store.settings import update_user
+from storage import fake, in_git, on_disk
 
 sys.path.append(str(PROJECT / "benchmarks"))
 from secrets_planted import as_stored, planted

@@ -4,7 +4,6 @@ import stat
 import subprocess
 
 import pytest
-from storage import fake, files, in_git, is_clean, put, read, rewrite
 
 from helpers import git, memctl, on_day
 from memdir import Memory
@@ -12,6 +11,7 @@ from memdir.errors import BadInput, Busy
 from memdir.store import journal
 from memdir.store.layout import note_paths, safe_path
 from memdir.types import Change, Edit, Evidence, Ref
+from storage import fake, files, in_git, is_clean, put, read, rewrite
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX files")
 
