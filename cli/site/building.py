@@ -50,7 +50,7 @@ def build(memory: Memory, out: Path | None = None) -> Site:
     shared |= {"address": address, "count": count, "day": day}
     site = {name: (files("memdir.templates") / "site" / name).read_text("utf-8") for name in _ASSETS}
     site["search-data.js"] = _search_data(pages.values())
-    wanted = [
+    wanted: list[tuple[str, str, dict[str, object]]] = [
         ("index.html", "index", {"trend": trend(memory, commits, notes), "nights": nights, "proposals": proposals}),
         ("notes.html", "notes", {}),
         ("wiki.html", "wiki", {"graph": link_graph(pages), "front": pages.get(f"{WIKI}/index.md")}),
