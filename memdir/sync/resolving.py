@@ -94,7 +94,7 @@ class Resolver:
         waiting = self._files[place] if place in self._files else read_or_none(self._memory.root / place)
         if isinstance(waiting, tuple):  # it arrives with this very merge
             (waiting,) = self._memory.store.git.blobs([waiting[1]])
-        if waiting and rival and is_note(path):
+        if isinstance(waiting, bytes) and rival and is_note(path):
             with suppress(BadInput):  # an older rival still waits, so keep the words of both
                 rival = encode(merge_note(path, "", decode(waiting), decode(rival))[0], rival)
         self._files[place] = rival
