@@ -87,7 +87,9 @@ class Reminders:
         `error` may come with the `command` that failed. `recent` is text that the agent already has in view.
         """
         if (prompt is not None) + bool(command or error) + bool(file) != 1:
-            raise UsageError("Give one of a prompt, a command and a file.", 'Example: memctl remind --command "make"')
+            raise UsageError(
+                "Give one step: a prompt, a command, a file or an error.", 'Example: memctl remind --command "make"'
+            )
         if prompt is not None:
             return self.consider(Step(PROMPT, prompt), recent)
         return self.consider(Step(EDIT, file) if file else Step(FAILURE if error else COMMAND, command, error), recent)

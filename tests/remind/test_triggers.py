@@ -143,3 +143,24 @@ def test_any_sentence_can_be_held_against_any_command(sentence, command):
         assert len(step.outline) <= 120
         for call in step.calls:
             assert all(value >= 0 for value in (rule.signs(call, step.calls, set()) or {}).values())
+
+
+@pytest.mark.parametrize(
+    ("rule", "step", "speaks"),
+    [
+        ("Always build with `cargo build --profile ci`.", {"command": "cargo build -v"}, True),
+        ("Always build with `cargo build --profile ci`.", {"command": "cargo build --profile ci"}, False),
+        ("Always build with `cargo build --profile ci`.", {"command": "cargo fmt"}, False),
+        ("Do not force-push to main.", {"command": "git push -f origin main"}, True),
+        ("Do not force-push to main.", {"command": "git push -f origin topic:main"}, True),
+        ("Do not force-push to main.", {"command": "git push -f"}, True),
+        ("Do not force-push to main.", {"command": "git push origin main"}, False),
+        ("Do not force-push to main.", {"command": "git push -f origin topic/login"}, False),
+        ("Do not force-push to main or release branches.", {"command": "git push -f origin release/2"}, True),
+        ("Never edit anything under third_party/ or vendor/.", {"file": "/srv/shop/vendor/six.py"}, True),
+        ("Never edit anything under third_party/ or vendor/.", {"file": "/srv/shop/app/six.py"}, False),
+    ],
+)
+def test_a_rule_reaches_as_far_as_its_option_branch_or_folder(memory, rule, step, speaks):
+    write_note(memory.root, "rule.md", rule)
+    assert bool(Reminders(memory).check(**step)) == speaks

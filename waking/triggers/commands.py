@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from waking.shell import Call
 from waking.triggers.lexicon import COMMON, PLACES, concepts, meaning, rivals
@@ -19,6 +20,7 @@ _EDITS = frozenset(concepts("edit delete overwrite generated regenerated hand ma
 _INSTALLS = ("install", "add", "get", "require", "upgrade", "update", "up")
 _PINS = frozenset(concepts("pin stay upgrade version"))
 _NAMED = ("avoid_command", "avoid_option", "avoid_name", "subject_", "file_written")
+_TO_MAIN = r"(?i)\bpush\w*`?(?: [\w`-]+){0,2} (?:to|on|onto|into) (?:the )?`?(?:origin/)?(?:main|master)\b"
 _READS = frozenset(concepts("print read cat dump display"))
 
 
@@ -30,6 +32,8 @@ def actions(call: Call) -> set[str]:
     doing = [*(head[:1] if call.written else head), *verbs[:1], *(["edit"] if call.written else [])]
     if call.program == "git" and not {"-b", "-c"}.isdisjoint(call.words[call.start + 2 :]):
         doing += ["branch", "name"]
+    if _forces(call):
+        doing.append("force-push")
     return {concept for word in doing for concept in meaning(word)}
 
 
@@ -105,6 +109,8 @@ class Rule:
         """Whether the call is of a kind, or in a place, that the rule allows or is not about."""
         if any(literal.within(call) for literal in self._fine):
             return not any(literal.within(call) for literal in self._avoid)
+        if _is_other_push(call, self._trigger.text):
+            return True
         ruled, here = PLACES & self._trigger.about(AVOID, SUBJECT, PREFER), PLACES & own
         return bool(here & self._trigger.about(FINE) or (here and ruled and "local" not in ruled)) and not here & ruled
 
@@ -160,7 +166,10 @@ class Rule:
         """Whether the call is the wanted command, less its options, its last word or its launcher."""
         if not wanted.names or len(wanted.call.words) < 2:
             return False
-        bare = Literal(" ".join(wanted.names[:-1] if not wanted.options and len(wanted.names) > 2 else wanted.names))
+        names = wanted.names[:-1] if not wanted.options and len(wanted.names) > 2 else wanted.names
+        values = {word for flag, word in pairwise(wanted.call.words) if flag[0] == "-" and flag not in call.words}
+        values -= {wanted.call.program, *filter(is_path, names)}
+        bare = Literal(" ".join(name for name in names if name not in values))
         cures = ERROR in self._trigger.literals and not self._subject
         return not cures and (bare.within(call) or (wanted.runs_in(call) and wanted.within(call, launched=False)))
 
@@ -216,6 +225,26 @@ def share(found: set[str], wanted: set[str], weight: Callable[[str], float]) -> 
     """The part of `wanted`, by weight, that is in `found`."""
     whole = sum(map(weight, wanted))
     return sum(map(weight, wanted & found)) / whole if whole else 0.0
+
+
+def _forces(call: Call) -> bool:
+    return call.head[:2] == ["git", "push"] and any(re.match(r"-\w*f|--force|\+", word) for word in call.words)
+
+
+def _is_other_push(call: Call, rule: str) -> bool:
+    """Whether the call is a push that the rule leaves alone: an unforced one, or one to another branch than main."""
+    if call.head[:2] != ["git", "push"]:
+        return False
+    if set(re.findall(r"(?:(force)[- ])?push", rule.lower())) == {"force"} and not _forces(call):
+        return True
+    if not re.search(_TO_MAIN, rule):
+        return False
+    branches = [word for word in call.words[call.words.index("push") + 1 :] if word[0] != "-"][1:]
+    targets = {branch.rpartition(":")[2].lstrip("+").removeprefix("refs/heads/") for branch in branches}
+    return bool(targets) and not any(
+        target in ("HEAD", "main", "master") or "$" in target or stands(target.partition("/")[0], rule)
+        for target in targets
+    )
 
 
 def _other_value(wanted: Literal, call: Call) -> bool:

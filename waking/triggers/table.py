@@ -11,7 +11,7 @@ import time
 from waking.triggers.lexicon import COMMON
 from waking.triggers.trigger import Trigger
 
-VERSION = 2
+VERSION = 3
 """Raise it whenever a change to the code changes what is compiled."""
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS notes(path TEXT PRIMARY KEY, stamp TEXT, project TEXT, expires REAL, keys TEXT, origin TEXT);
