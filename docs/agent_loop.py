@@ -17,17 +17,22 @@ def run(task, memory, chat, shell, budget=16_000):
         known = reminders.context(task, budget=budget // 10).text
         window.add({"role": "system", "content": f"You are a coding agent.\n\n{known}"})
         window.add({"role": "user", "content": task})
+        due, folds = [reminders.step(window.transcript)], 0  # about the task
         while True:
+            if text := "\n".join(filter(None, due)):
+                window.add({"role": "user", "content": text})
             window.add(reply := chat(window.messages(), window.tools))
             if not reply.tool_calls:
                 return reply.content
-            reminder = reminders.step(window.transcript)  # about the calls
+            if window.folds > folds:
+                folds = window.folds
+                reminders.compacted()  # what was folded away may be said again
+            due = [reminders.step(window.transcript)]  # about the calls
             for call in reply.tool_calls:
                 result = window.handle(call.function.name, call.function.arguments)  # recall, focus, prune, branch
                 result = result or shell(json.loads(call.function.arguments)["command"])
                 window.add({"role": "tool", "tool_call_id": call.id, "content": result})
-            if reminder := reminders.step(window.transcript) or reminder:  # about a failure
-                window.add({"role": "user", "content": reminder})
+            due.append(reminders.step(window.transcript))  # about a failure
 
 
 if __name__ == "__main__":
