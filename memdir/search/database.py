@@ -92,9 +92,13 @@ def turn_of(key: int) -> int:
     return (key & (1 << FILE_SHIFT) - 1) >> TURN_SHIFT
 
 
+class _Connection(sqlite3.Connection):
+    """Unlike its base, it can be the key of a weak mapping."""
+
+
 def connect(path: Path | str) -> sqlite3.Connection:
     """Open or make an index. It keeps a write-ahead log, so that reading never waits for writing."""
-    db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False, factory=_Connection)
     try:
         db.executescript("PRAGMA synchronous=NORMAL; PRAGMA secure_delete=FAST; PRAGMA journal_size_limit=8000000")
     except sqlite3.Error:

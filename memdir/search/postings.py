@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from string import ascii_lowercase
+from weakref import WeakKeyDictionary
 
 from memdir.search.database import SHELVES, Row, key_of, recall, rows_at
 from memdir.search.scope import Scope
@@ -28,6 +29,9 @@ FRAMING = frozenset(
 """Words that frame a question more often than they name its subject."""
 _MOST_COMMON, _EACH_END = 4, 100
 _STEM = 4
+_MOST_COUNTED = 100_000
+_COUNTED: WeakKeyDictionary[sqlite3.Connection, tuple[object, dict[tuple[str, str], int]]] = WeakKeyDictionary()
+"""For each connection: a state of its index, and how many passages of a shelf held a term in that state."""
 _LONGEST_ENDING, _LEAST_INSIDE = 2, 5
 _MOST_SCANNED = 20_000
 """Passages in a memory, past which only the words of its notes are read through for a part of one."""
@@ -106,11 +110,19 @@ def _counted(db: sqlite3.Connection, wanted: list[str], variants: bool) -> list[
 
 
 def _counts(db: sqlite3.Connection, origins: dict[str, str], shelves: Iterable[str] = SHELVES) -> list[Word]:
-    words: dict[str, Word] = {}
+    """Counting a term reads all its postings, and a dream asks about the same common words for every claim."""
+    state = db.total_changes, db.execute("PRAGMA data_version").fetchone()
+    if db not in _COUNTED or _COUNTED[db][0] != state or len(_COUNTED[db][1]) > _MOST_COUNTED:
+        _COUNTED[db] = state, {}
+    known, words = _COUNTED[db][1], dict[str, Word]()
     for shelf in shelves:
-        counts = f"SELECT term, doc FROM {shelf}_terms WHERE term IN ({','.join('?' * len(origins))})"
-        for term, count in db.execute(counts, list(origins)):
-            words.setdefault(term, Word(term, origins[term], {})).counts[shelf] = count
+        if new := [term for term in origins if (shelf, term) not in known]:
+            counts = f"SELECT term, doc FROM {shelf}_terms WHERE term IN ({','.join('?' * len(new))})"
+            found = dict(db.execute(counts, new))
+            known.update({(shelf, term): found.get(term, 0) for term in new})
+        for term in sorted(origins):
+            if count := known[shelf, term]:
+                words.setdefault(term, Word(term, origins[term], {})).counts[shelf] = count
     return list(words.values())
 
 
