@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format reference pins clean
+.PHONY: demo test lint format reference picture pins clean
 
 demo: $(VENV)/.installed
 	$(BIN)/memctl demo
@@ -19,6 +19,12 @@ lint: $(VENV)/.installed
 format: $(VENV)/.installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+reference: $(VENV)/.installed
+	$(BIN)/python docs/reference.py
+
+picture: $(VENV)/.installed
+	$(BIN)/python docs/picture.py
 
 # Resolve every dependency afresh and pin the result.
 pins:

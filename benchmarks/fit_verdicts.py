@@ -31,9 +31,10 @@ AGAINST = f"""{TOPIC} frame_said frame_window value_denied -values_repeated pola
     -claim_is_rough -long_claim -claim_is_history -suits_another_claim"""
 SPOKEN = f"""{AGAINST} -question -hypothetical -plan -hedge -past -passing -reported -elsewhere -order -passing_nearby
     objection change negation universal reversal -agreement choice lead_cover lead_has_value answers_lead after_failure
-    -long_turn -addition -quoted"""
+    -long_turn -addition -quoted -other_subject"""
 SHOWN = f"""{AGAINST} value_is_absent -passing_error retry_likeness -rival_was_asked_for -old_in_output cover_output
-    subject_in_request -from_the_web -not_ours -asked_in_passing -pasted -about_user -long_output"""
+    subject_in_request -from_the_web -not_ours -asked_in_passing -pasted -about_user -long_output
+    -name_not_shown -only_a_default -failure_is_claimed"""
 SUPPORT = f"""{TOPIC} cover_focus cover_passage cover_anywhere weakest_part phrases_shared values_here -value_elsewhere
     -value_nowhere -name_nowhere -value_denied -polarity_differs spoken -unsure -user_unheard -failed -taken_back -rival
     -disputed_since"""

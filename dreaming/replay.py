@@ -97,7 +97,8 @@ def _read_on_workers(dream: Dream, judge: EmbeddedJudge, pending: list[tuple[Ses
 
     results = judge.workers.map(partial(_replayed, EmbeddedJudge(judge.models)), jobs(), [s.size for s, _ in pending])
     for (session, start), result in zip_longest(pending, results):
-        yield session, start, *(result or ([], None))
+        turns, lessons = result or ([], None)
+        yield session, start, turns, lessons
 
 
 def _replayed(judge: Judge, job: tuple[Session, int, Parcel | None]) -> tuple[list[Turn], list[Lesson] | None]:

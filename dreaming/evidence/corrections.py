@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, words
 from dreaming.language.sentences import assertions, plain
-from dreaming.language.values import find, values
+from dreaming.language.values import Value, find, values
 from memdir.text import squeeze
 from memdir.types import Claim
 
@@ -30,7 +31,7 @@ def fault(claim: Claim, correction: str, sources: Sequence[str], *, from_user: b
     if len(correction) > 2 * len(claim.text) + 120:
         return "it is more than the claim restated"
     known = "\n".join([claim.text, claim.heading, claim.title, *sources])
-    if any(value.kind != "compound" and not find(known, value) for value in values(correction)):
+    if not all(value.kind == "compound" or _is_known(known, value) for value in values(correction)):
         return "it names a value that the evidence does not"
     if _loses_a_fact(claim.text, correction):
         return "it drops another fact of the claim"
@@ -42,6 +43,13 @@ def fault(claim: Claim, correction: str, sources: Sequence[str], *, from_user: b
 def is_a_wish(claim: Claim) -> bool:
     """Whether a claim is the user's preference or order, which no tool's output can overturn."""
     return bool(_WISH.search(plain(claim.text)))
+
+
+def _is_known(known: str, value: Value) -> bool:
+    """A name such as `TLS-AES256` may join a part that the claim had to a part that the evidence gives."""
+    parts = [replace(value, text=part) for part in value.text.split("-")]
+    named = value.kind in ("name", "identifier", "code") and all(part.text[:1].isalpha() for part in parts)
+    return bool(find(known, value)) or (named and all(find(known, replace(part, kind="name")) for part in parts))
 
 
 def _loses_a_fact(old: str, new: str) -> bool:

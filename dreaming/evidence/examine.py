@@ -31,7 +31,7 @@ _SAME_SITTING = timedelta(hours=1)
 class VerifySettings:
     """The `[verify]` table of `memctl.toml`."""
 
-    confidence: float = 0.8
+    confidence: float = 0.85
     """A contradiction that the judge is less sure of is proposed, not written."""
     max_claims: int = 5000
     """How many claims one dream checks. The rest wait for the next."""
@@ -72,7 +72,7 @@ class Examiner:
         answers = iter(self._judge.verify(asked) if asked else ())
         findings = [next(answers) if case.excerpts else Finding("unverified") for case in cases]
         return [
-            finding and self._rule(inquiry, case, finding)
+            self._rule(inquiry, case, finding) if finding else None
             for inquiry, case, finding in zip(inquiries, cases, findings, strict=True)
         ]
 
@@ -91,20 +91,26 @@ class Examiner:
         fault = finding.correction and corrections.fault(claim, finding.correction, sources, from_user=from_user)
         if fault:
             finding = replace(finding, correction=None)
-        if self._predates(inquiry, evidence[0]):
+        older = self._predates(inquiry, evidence[0])
+        if (older or self._is_adrift(inquiry)) and finding.confidence < self.settings.confidence:
+            return Ruling(claim, Finding("unverified"))  # doubt upon doubt is not worth a person's time
+        if older:
             return Ruling(claim, finding, "The evidence is older than the claim.", overturns=False)
         return Ruling(
             claim, finding, f"The judge's wording was refused: {fault}." if fault else self._doubt(inquiry, finding)
         )
 
     def _doubt(self, inquiry: Inquiry, finding: Finding) -> str:
-        if not inquiry.project and len(self._projects) > 1:
+        if self._is_adrift(inquiry):
             return "The note names no project, and this memory serves several."
         if finding.confidence < self.settings.confidence:
             return f"The judge is only {finding.confidence:.0%} sure."
         if not finding.correction and len(assertions(inquiry.claim.text)) > 1:
             return "The claim states several things, and the others may be true."
         return ""
+
+    def _is_adrift(self, inquiry: Inquiry) -> bool:
+        return not inquiry.project and len(self._projects) > 1
 
     def _admissible(self, inquiry: Inquiry, evidence: Evidence) -> bool:
         """A judge that searches for itself may bring back anything."""

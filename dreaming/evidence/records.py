@@ -107,7 +107,7 @@ class Records:
 
     @cached_property
     def _cited(self) -> dict[str, list[Pointer]]:
-        cited = defaultdict(list)
+        cited: dict[str, list[Pointer]] = defaultdict(list)
         for (note, _), event in self._last.items():
             cited[note] += event.get("cited", [])
         return cited

@@ -52,7 +52,8 @@ _CUES = {
         r"说|によると|らしい|って言",
     ),
     "elsewhere": (
-        r"(?:other|another|different|separate|side|personal) \w+|(?:that|this) one|over there|on my|my (?:own|laptop"
+        r"(?:other|another|different|separate|side|personal) \w+|over there"
+        r"|(?:that|this) (?:one|file|repo|project|branch|script)|on my|my (?:own|laptop"
         r"|machine|box|fork)|only (?:for|on|in)|andere\w*|otr[oa]|autre|outr[oa]|друго\w+",
         r"另一|别的|別の",
     ),

@@ -136,15 +136,15 @@ def same(one: Value, other: Value) -> bool:
 def _spans(text: str, value: Value) -> list[tuple[int, int]]:
     wanted = value.text.lower().removeprefix("./").removesuffix("()").rstrip("/") or value.text
     wanted = wanted.removeprefix("v") if value.kind == "version" else wanted.removesuffix("s" * (value.kind == "day"))
-    lower, spans = text.lower(), []
+    lower, spans = text.lower(), list[tuple[int, int]]()
     start = lower.find(wanted)
     while start >= 0 and len(spans) < 20:
         end = start + len(wanted)
         before, after = lower[max(0, start - 2) : start], lower[end : end + 2]
         if value.kind in ("number", "version"):
-            joined = re.search(r"\d\.?$", before) or re.match(r"\d", after)
+            joined: object = re.search(r"\d\.?\Z", before) or re.match(r"\d", after)
         else:
-            joined = (wanted[0].isalnum() and re.search(r"[a-z0-9]$", before)) or re.match(r"(?!s\b)[a-z0-9]", after)
+            joined = (wanted[0].isalnum() and re.search(r"[a-z0-9]\Z", before)) or re.match(r"(?!s\b)[a-z0-9]", after)
             joined = joined or (value.exact and re.match(r"[-_][a-z0-9]", after))
         if not joined or not wanted.isascii():
             spans.append((start, end))

@@ -81,6 +81,8 @@ def stand_alone(said: Sequence[str], before: Sequence[Turn]) -> str:
         text = f"{text}: `{command}`"
     elif pointer and (len(content(text[: pointer.start()])) <= 3) and (name := _referent(before, text)):
         text = f"{text[: pointer.end()]} (`{name}`){text[pointer.end() :]}"
+    elif pointer and re.fullmatch(r"(?i)\w+ ones?", pointer[0]) and len(content(text[: pointer.start()])) <= 1:
+        return ""
     elif _is_bare(text) or _ON_IT.match(text):
         context = _last_said(before)
         if not context or not text:

@@ -18,7 +18,7 @@ _ABSENT = re.compile(
 )
 _PASSING = re.compile(
     r"(?i)timed? ?out|unavailable|temporar|try again|rate.?limit|too many|\b(?:429|50\d|40[13])\b|resolve|translate"
-    r"|unreachable|reset by|refused|denied|expired|no space|in use|locked|command not found"
+    r"|unreachable|no route|reset by|refused|denied|expired|no space|in use|locked|command not found"
 )
 _TOKEN = re.compile(r"[^\s'\"=,;|&()]+")
 
@@ -69,7 +69,7 @@ def retry(reading: Reading, old: Value) -> Retry | None:
 
 
 def _replacement(tried: str, worked: str, old: Value) -> str:
-    before, after = _TOKEN.findall(tried), _TOKEN.findall(worked)
+    before, after = ([token[0] for token in _TOKEN.finditer(command)] for command in (tried, worked))
     holder = next((token for token in before if find(token, old)), "")
     if old.kind == "command":
         return worked if len(worked) < 2 * len(old.text) + 20 and before[0] == after[0] and "help" not in worked else ""

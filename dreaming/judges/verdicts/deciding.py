@@ -5,13 +5,12 @@ from __future__ import annotations
 from dreaming.judges.base import Finding
 from dreaming.judges.verdicts.reading import Reading
 from dreaming.judges.verdicts.restating import narrowed, turned_round
-from dreaming.judges.verdicts.scoring import Scored
+from dreaming.judges.verdicts.scoring import Scored, is_beside_the_point
+from dreaming.judges.verdicts.signals import deciding_clause
 from dreaming.language.cues import cues
-from dreaming.language.overlap import bag, shared
-from dreaming.language.sentences import clauses
 from dreaming.language.values import find
 
-CONTRADICTED = 0.55
+CONTRADICTED = 0.7
 SUPPORTED = 0.85
 _OUTWEIGHS = 0.6
 """Support too weak to record is still enough to set an earlier contradiction aside."""
@@ -20,7 +19,7 @@ RESERVED = 0.7
 _GOOD_FIX, _GOOD_WORDING = 0.4, 0.7
 """A wrong literal is plain to see, but a wrong plain word makes nonsense, so it takes more to swap one."""
 _RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted addition claim_is_rough
-    from_the_web not_ours passing_error""".split()  # noqa: SIM905
+    from_the_web not_ours passing_error other_subject name_not_shown only_a_default rival_was_asked_for""".split()  # noqa: SIM905
 
 
 def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
@@ -33,7 +32,10 @@ def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
         deciding, correction = _correction(doubts)
         agreeing = [one for one in doubts if one is not deciding and correction and _fix(one) == correction]
         evidence = tuple(one.reading.evidence for one in (deciding, *agreeing[:1]))
-        return Finding("contradicted", against[id(doubts[0])], evidence, correction), deciding
+        # The user's word on where a value holds outranks the output that shows the value.
+        aside = any(x.reading.spoken and _is_elsewhere(x) and _fix(x) == correction for x in since if correction)
+        confidence = min(against[id(doubts[0])], RESERVED if aside else 1.0)
+        return Finding("contradicted", confidence, evidence, correction), deciding
     for one in reversed(since):
         if one.against.features["frame_window"] >= 0.5 and (correction := narrowed(one.reading)):
             return Finding("contradicted", CONTRADICTED, (one.reading.evidence,), correction), None
@@ -46,32 +48,37 @@ def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
 def _confidence(one: Scored) -> float:
     """The fitted probability, held down by the rules of evidence, which no weight may outvote."""
     reading, seen = one.reading, one.against.features
-    if one.against.p < CONTRADICTED:
-        return one.against.p
+    if is_beside_the_point(one):
+        return 0.0
     if seen.get("value_is_absent") and (seen["restored_later"] or _only_inside_a_path(reading)):
         return 0.0
+    if one.against.p < CONTRADICTED:
+        # Not there, and then found elsewhere: worth a person's look, however unlike prose the output is.
+        moved = seen.get("value_is_absent") and any(swap.features["worked_instead"] for swap, _ in one.fixes)
+        return RESERVED if moved and one.against.p >= CONTRADICTED / 2 else one.against.p
     repeats = seen["values_repeated"] and seen["cover_said"] >= 0.7 and not seen.get("value_is_absent")
     if (repeats or seen.get("follows", 0) > 0.9) and not (seen["polarity_differs"] or narrowed(reading)):
         return 0.0
-    if (
-        seen.get("lost_in_talk")
-        and not seen["value_denied"]
-        and not (_fix(one) and one.fixes[0][0].features["same_kind"])
-    ):
-        return 0.0  # a long message touches on many things, and a reply to it seldom means this one
-    telling = one.fixes[0][0].new.text if _fix(one) else ""
-    clause = max(clauses(reading.said) or [""], key=lambda x: (telling in x, shared(reading.part.words, bag(x))))
+    clause = deciding_clause(reading, one.fixes[0][0] if _fix(one) else None)
     asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported"}
-    another = seen["other_setting"] == 1 or (seen.get("elsewhere") and not seen["subject_whole"])
-    if asides or another or any(map(seen.get, _RESERVATIONS)):
+    # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
+    unnamed = not (seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
+    if asides or unnamed or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
         return min(one.against.p, RESERVED)
     return one.against.p
 
 
+def _is_elsewhere(one: Scored) -> bool:
+    """Whether a reading may speak of another place or thing. To deny the claim's own value is to speak of it."""
+    seen = one.against.features
+    only_named = seen["other_setting"] and not (one.reading.spoken and (seen["value_denied"] or seen["change"]))
+    return bool(seen["other_setting"] == 1 or only_named or (seen.get("elsewhere") and not seen["subject_whole"]))
+
+
 def _only_inside_a_path(reading: Reading) -> bool:
     """When `/a/b/c` is missing, the fault may lie in `/a`, so it says nothing against a claim about `b/c`."""
-    starts = [start for value in reading.part.values for start, _ in find(reading.request, value)]
-    return all(start > 0 and reading.request[start - 1] == "/" for start in starts)
+    starts = [start for value in reading.part.values for start, _ in find(reading.attempt, value)]
+    return all(start > 0 and reading.attempt[start - 1] == "/" for start in starts)
 
 
 def _fix(one: Scored) -> str | None:

@@ -60,6 +60,11 @@ class Reading:
         return command(self.turn)
 
     @cached_property
+    def attempt(self) -> str:
+        """`request` with its paths whole."""
+        return _as_tried(self.turn)
+
+    @cached_property
     def part(self) -> Part:
         if len(self.target.parts) == 1:
             return self.target.whole
@@ -127,7 +132,11 @@ class Reading:
 
 def command(result: Turn) -> str:
     """The command or file of a result, without the text that the agent fed to it."""
-    return squeeze(_LONG_PATH.sub("", _ARGUMENTS.split(_PRINTED.sub("echo", result.request[:400]))[0]))[:200]
+    return _LONG_PATH.sub("", _as_tried(result))[:200]
+
+
+def _as_tried(result: Turn) -> str:
+    return squeeze(_ARGUMENTS.split(_PRINTED.sub("echo", result.request[:400]))[0])
 
 
 def read(target: Target, excerpt: Excerpt) -> Reading | None:

@@ -20,7 +20,11 @@ from dreaming.language.overlap import bag, cover, shared
 if TYPE_CHECKING:
     from memdir.models.embedded import EmbeddedModels
 
-_WORTH_A_MODEL = {"against": 0.03, "support": 0.06}
+_WORTH_A_MODEL = (0.03, 0.25)
+"""The score by words that a reading needs: the first for each of the claim's readings, up to the second.
+
+Among many readings some score well by chance, and the models cost a hundred times what the words do.
+"""
 _READINGS_FOR_A_MODEL = 2
 _SWAPS_FOR_A_MODEL = 2
 
@@ -119,13 +123,27 @@ def _by_models(scored: list[list[Scored]], models: EmbeddedModels, weights: Weig
 
 def _likeliest(own: list[Scored], side: str) -> list[Scored]:
     """Output shares more words with a claim than speech does, so the user's best reading always has a place."""
-    worthy = [one for one in reversed(own) if getattr(one, side).p >= _WORTH_A_MODEL[side]]
+    least = min(_WORTH_A_MODEL[0] * len(own), _WORTH_A_MODEL[1])
+    worthy = [one for one in reversed(own) if getattr(one, side).p >= least and not _is_idle(one, side)]
     worthy.sort(key=lambda one: -getattr(one, side).p)
-    if side == "support":
-        worthy = [one for one in worthy if not _lacks_a_value(one)]
     spoken = [one for one in worthy if one.reading.spoken][:1]
-    others = [one for one in worthy if one not in spoken and getattr(one, side).p >= getattr(worthy[0], side).p / 6]
+    others = [one for one in worthy if one not in spoken and getattr(one, side).p >= getattr(worthy[0], side).p / 3]
     return (spoken + others)[:_READINGS_FOR_A_MODEL]
+
+
+def _is_idle(one: Scored, side: str) -> bool:
+    """Whether the rules of evidence would set a reading aside whatever the models said."""
+    return _lacks_a_value(one) if side == "support" else is_beside_the_point(one)
+
+
+def is_beside_the_point(one: Scored) -> bool:
+    """Whether a reading cannot contradict its claim, however much they seem to conflict."""
+    seen = one.against.features
+    if seen.get("failure_is_claimed"):
+        return True  # the error that a rule is about bears it out
+    like_for_like = any(swap.features["same_kind"] for swap, _ in one.fixes[:1])
+    # A long message touches on many things, and a reply to it seldom means this one.
+    return bool(seen.get("lost_in_talk") and not seen["value_denied"] and not like_for_like)
 
 
 def _lacks_a_value(one: Scored) -> bool:

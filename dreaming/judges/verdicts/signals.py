@@ -10,7 +10,7 @@ from dreaming.judges.verdicts import attempts
 from dreaming.judges.verdicts.reading import Features, Reading, command
 from dreaming.judges.verdicts.swaps import Swap, stance
 from dreaming.language.cues import cues
-from dreaming.language.grammar import FUNCTION_WORDS, is_verb
+from dreaming.language.grammar import FUNCTION_WORDS, is_verb, main_verb
 from dreaming.language.overlap import Bag, bag, cover, shared
 from dreaming.language.sentences import clauses, sentences
 from dreaming.language.values import Value, find
@@ -29,6 +29,11 @@ _NOT_OURS = re.compile(
     r"|node_modules|site-packages|third.party|tmp|changelog|drafts?|templates?)\b"
 )
 _ROUGH = re.compile(r"(?i)(?:\b(?:about|around|roughly|approximately)|~) ?\d|\d (?:to|and) \d|\d[–-]\d+ ")
+_PERSONAL = re.compile(r"(?i)\b(?:i|we|it|its|they|every\w*|all)\b")
+_SYSTEM_FOLDER = re.compile(r"(?<![\w/])/(?:dev|usr/local|(?:home|Users)/\w+)\b")
+_FOUND_IN = re.compile(r"^[^\s:]+(?=:\d+:)")
+_CONDITIONAL = re.compile(r"(?i)\W*(?:if|when|whenever|wenn|si|se|если)\b|如果")
+_OF_FAILURE = re.compile(r"(?i)\b(?:fail\w*|errors?|crash\w*|dies|breaks?|missing|not exist|no longer)\b")
 _MOODS = ("question", "hypothetical", "plan", "hedge", "past", "passing", "reported", "elsewhere", "order", "addition")
 
 
@@ -75,7 +80,7 @@ def against(reading: Reading, swap: Swap | None, later: Sequence[Reading]) -> Fe
         "long_claim": min(1.0, max(0, len(part.words) - 8) / 10),
         "claim_is_history": "past" in part.cues,
     }
-    return features | (_spoken(reading, wrong) if reading.spoken else _shown(reading, swap))
+    return features | (_spoken(reading, wrong, swap) if reading.spoken else _shown(reading, swap))
 
 
 def support(reading: Reading, everything: Sequence[Reading]) -> Features:
@@ -110,7 +115,7 @@ def support(reading: Reading, everything: Sequence[Reading]) -> Features:
     }
 
 
-def _spoken(reading: Reading, wrong: Sequence[Value]) -> Features:
+def _spoken(reading: Reading, wrong: Sequence[Value], swap: Swap | None) -> Features:
     part, before = reading.part, reading.excerpt.before
     whole = frozenset().union(*map(cues, sentences(reading.focus))) | reading.cues
     last_user = next((turn for turn in reversed(before) if turn.role == "user"), None)
@@ -136,6 +141,7 @@ def _spoken(reading: Reading, wrong: Sequence[Value]) -> Features:
         "answers_lead": max(lead, tried) * (objects or bool(whole & {"change", "negation"})),
         "after_failure": tried and any(turn.failed for turn in before[-2:]),
         "lost_in_talk": len(reading.lead) > 400 and cover(part.words, bag(reading.said)) < 0.5,
+        "other_subject": _has_other_subject(reading, swap),
         "long_turn": min(1.0, max(0, len(reading.turn.text) - 250) / 750),
     }
 
@@ -143,7 +149,7 @@ def _spoken(reading: Reading, wrong: Sequence[Value]) -> Features:
 def _shown(reading: Reading, swap: Swap | None) -> Features:
     turn, part = reading.turn, reading.part
     failed = attempts.failed(turn)
-    tried = [value for value in part.values if value.exact and find(reading.request, value)]
+    tried = [value for value in part.values if value.exact and find(reading.attempt, value)]
     retry = attempts.retry(reading, swap.old) if swap else None
     asked = [cues(earlier.text[:300]) for earlier in reading.excerpt.before if earlier.role == "user"][-1:]
     return {
@@ -155,7 +161,16 @@ def _shown(reading: Reading, swap: Swap | None) -> Features:
         "cover_output": cover(part.words, bag(reading.said)),
         "subject_in_request": cover(part.subject + part.topic, bag(reading.request)),
         "from_the_web": bool(re.search("(?i)web|fetch|brows", turn.name)) or reading.request.startswith("http"),
-        "not_ours": bool(_NOT_OURS.search(reading.request)) or bool(re.match(r"-(?!-)\S|-\t|-  ", reading.key)),
+        "not_ours": bool(_NOT_OURS.search(f"{reading.request} {''.join(_FOUND_IN.findall(reading.key))}"))
+        or bool(re.match(r"-(?!-)\S|-\t|-  ", reading.key)),
+        "name_not_shown": any(
+            value.exact and not find(f"{reading.request} {turn.text[:20_000]}", value)
+            for value in part.values
+            if value.end <= part.subject_end
+        ),
+        "only_a_default": "default" in reading.key.lower() and "default" not in part.text.lower(),
+        "failure_is_claimed": bool(_CONDITIONAL.match(reading.target.claim.text))
+        or (failed and bool(_OF_FAILURE.search(reading.target.claim.text))),
         "asked_in_passing": any(found & {"passing", "past", "elsewhere", "hypothetical"} for found in asked),
         "pasted": turn.role == "user",
         "about_user": part.about_user,
@@ -179,14 +194,33 @@ def _other_kind(reading: Reading, around: Bag) -> bool:
     )
 
 
+def _has_other_subject(reading: Reading, swap: Swap | None) -> bool:
+    """Whether the deciding clause names a subject of its own, and that is nothing that the claim is about."""
+    clause = deciding_clause(reading, swap)
+    opening = re.match(r"(?i)(?:\w+,? )?(?:the|our|my|der|die|das|el|la|le) ((?:[^\W\d][\w'-]* ){1,3})", f"{clause} ")
+    verb = main_verb(clause)
+    subject = clause[: verb.start()] if verb else opening[1] if opening else ""
+    named = frozenset() if _PERSONAL.search(subject) else bag(subject)
+    claim = reading.target.claim
+    ours = bag(f"{claim.text} {claim.title} {claim.heading}") | {word[0] for word in reading.part.subject}
+    return bool(named) and not named & ours and not (swap and named & bag(swap.new.text))
+
+
+def deciding_clause(reading: Reading, swap: Swap | None) -> str:
+    """The clause that brings the new value, else the one closest to the claim."""
+    telling, words = swap.new.text if swap else "", reading.part.words
+    return max(clauses(reading.said) or [""], key=lambda clause: (telling in clause, shared(words, bag(clause))))
+
+
 def _other_setting(reading: Reading) -> float:
     """1 if the claim names one environment and the evidence another; a half if only the evidence names one."""
     claim = reading.target.claim
     claimed = bag(claim.text) | bag(f"{claim.heading} {claim.title}")
-    here = bag(reading.said) | bag(reading.request)
+    here = bag(_SYSTEM_FOLDER.sub("", f"{reading.said} {reading.request}"))
+    earlier = bag(_SYSTEM_FOLDER.sub("", " ".join(map(reading.near, reading.excerpt.before))))
     for group in _SETTINGS:
         ours = [names for names in group if names & bag(claim.text)] or [names for names in group if names & claimed]
-        theirs = [names for names in group if names & here] or [names for names in group if names & reading.earlier]
+        theirs = [names for names in group if names & here] or [names for names in group if names & earlier]
         if theirs and not set(ours) & set(theirs):
             return 1.0 if ours else 0.5 * (theirs[0] != _SETTINGS[0][0])
     return 0.0

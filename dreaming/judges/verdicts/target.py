@@ -15,6 +15,7 @@ from dreaming.language.values import Value, values
 from memdir.types import Claim
 
 _PRONOUN = re.compile(r"(?i)(?:it|its|they|their|this|that|these|he|she)\b")
+_SUBJECT_PRONOUN = re.compile(r"(?i)(?:it|they|(its|their))(?= )")
 _PERSON = re.compile(r"(?i)\b(?:the )?user(?:'s)?\b(?= \w+(?:s|ed)\b| (?:is|has|had|chose|kept|always|never)\b)")
 _LONGEST_STATEMENT = 260
 
@@ -40,6 +41,8 @@ class Part:
             names = plain(self.claim.heading).rpartition(" > ")[2].split(" | ")[1:]
             pairs = [f"{name.lower()} is {cell}" for name, cell in zip(names, cells, strict=False)]
             text = f"For {first}, {' and '.join(pairs)}" if pairs else text
+        elif (pronoun := _SUBJECT_PRONOUN.match(text)) and self._antecedent:
+            text = self._antecedent + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
         return text[:_LONGEST_STATEMENT].rstrip(".") + "."
 
     @cached_property
@@ -72,9 +75,14 @@ class Part:
         own = words(_PERSON.sub("", plain(self.claim.text[self.start : self.subject_end])))
         if own or not _PRONOUN.match(self.text):
             return own
+        return words(self._antecedent) or self.topic
+
+    @cached_property
+    def _antecedent(self) -> str:
+        """The subject of what came before, unless that is a pronoun too."""
         earlier = self.claim.text if self.start else self.claim.before
         verb = main_verb(earlier)
-        return words(plain(earlier[: verb.start()])) if verb else self.topic
+        return plain(earlier[: verb.start()]).strip() if verb and not _PRONOUN.match(earlier) else ""
 
     @cached_property
     def topic(self) -> tuple[Word, ...]:
