@@ -2,9 +2,13 @@
 
 import re
 
-# Each match is about one token of a byte-pair vocabulary: a short word or a piece of a long one, up to three
-# digits, a mark or two, a line break with its indent, or a character of another script.
-_TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}| ?[0-9]{1,3}|[!-/:-@\[-`{-~]{1,2}|\s{2,16}|[^ ]")
+# Each match is about one token of a byte-pair vocabulary.
+_TOKEN = re.compile(
+    r"[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|[0-9]{1,3}"  # a short word, a piece of a long one, or some digits
+    r"|([-=*#_~.])\1{3,7}|[!-/:-@\[-`{-~]{1,2}"  # a stretch of a ruled line, or a mark or two
+    r"|[\n\t](?= {0,8}[0-9])|(?<=[0-9])\t| {2,32}(?= [0-9])| (?=[0-9])"  # space around a number joins nothing
+    r"|\s{2,32}|[^ ]"  # a line break with its indent, or a character of another script
+)
 
 
 def count_tokens(text: str) -> int:

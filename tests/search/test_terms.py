@@ -90,3 +90,8 @@ def test_a_filter_s_time():
     assert f"{bound('December', NOW):%F}" == "2025-12-01"
     with pytest.raises(UsageError, match="soonish"):
         bound("soonish", NOW)
+
+
+def test_the_space_around_a_line_number_counts():
+    assert count_tokens("x\n    12\t    y") >= 8
+    assert count_tokens("-" * 64) == 16
