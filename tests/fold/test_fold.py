@@ -16,6 +16,7 @@ from waking import fold, recall
 from waking.folding.constraints import constraints
 from waking.folding.messages import size
 from waking.folding.shelf import Shelf
+from waking.folding.signals import Source
 
 OUTPUTS = st.one_of(
     st.text(min_size=1, max_size=200),
@@ -218,3 +219,27 @@ def test_a_real_claude_code_session_folds_to_a_valid_list():
     report = memctl_json(None, "fold", file, "--budget", 6000)
     assert report["after"]["total"] <= 6000 < report["before"]["total"]
     assert_valid(report["messages"])
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_summary_says_why_a_call_failed(style, tmp_path):
+    failure = 'Traceback (most recent call last):\n  File "t.py", line 3\n    wrap(x)\nValueError: invalid width -1'
+    messages = [SYSTEM, TASK]
+    for number in range(12):
+        messages += step(style, number, failure if number == 3 else code(number))
+    shown = text(fold(messages, 900, tmp_path))
+    assert "<memctl-summary>" in shown
+    assert "| ValueError: invalid width -1" in shown
+
+
+def test_a_summary_drops_a_listings_numbers_but_not_counts():
+    listing = Source("    41\tdef total(rows):\n    42\t    return sum(rows)", 5)
+    assert [listing.quote(line) for line in listing.lines] == ["41 def total(rows):", "return sum(rows)"]
+    sizes = Source("4096\t./build\n12\t./docs", 5)
+    assert [sizes.quote(line) for line in sizes.lines] == ["4096\t./build", "12\t./docs"]
+
+
+def test_the_words_of_a_docstring_are_not_taken_for_names():
+    (line,) = Source("Return the leftmost position (see bisect.insort), because callers expect it:", 1).lines
+    assert {"leftmost", "position", "because"} <= line.words
+    assert not {"bisect", "insort"} & line.words

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from memdir.search.tokens import count_tokens
 from waking.folding.policy import Policy
-from waking.folding.signals import NAME, Line, Source, is_whole_line, items
+from waking.folding.signals import NAME, Line, Source, is_frame, is_whole_line, items
 
 NAMES_SHARE = 0.5
 """The room goes first to whole lines. This share is for names from the lines left out."""
@@ -20,7 +20,7 @@ _MOST_WORDS = 5
 NAME_IN_LINE = 0.3
 """A name counts for less in a line, since a list would hold it for fewer tokens."""
 LINE = 15
-"""A line that was lost has to be read again, where a name can often be guessed."""
+"""A line that was lost has to be read again, where a name or a path can often be guessed."""
 _LOG_LINES = 50
 """Of so many lines that differ only in their numbers, a sample is enough."""
 _WORTHLESS = 2e-6
@@ -31,6 +31,8 @@ _IMPORT = 0.1
 _OUTLINE = ("import", "definition")
 _STORY = 0.05
 """What it is worth to know the latest command, on the scale of `Policy.worth`."""
+_CAUSE = 6
+"""Why a call failed is worth so many times more than that it was made."""
 
 
 @dataclass
@@ -74,7 +76,8 @@ class Chooser:
         self._excerpts = excerpts
         self._items = items([excerpt.source for excerpt in excerpts], task, recent)
         self._worth = {
-            key: policy.worth(key, item) * (LINE if item.is_line else 1) for key, item in self._items.items()
+            key: policy.worth(key, item) * (LINE if item.is_line and " " in key else 1)
+            for key, item in self._items.items()
         }
         self._visible = {*NAME.findall(visible), *map(str.strip, visible.split("\n"))}
         self._pieces = [piece for number, excerpt in enumerate(excerpts) for piece in self._offer(number, excerpt)]
@@ -108,12 +111,18 @@ class Chooser:
         repeats = Counter(shapes)
         for index, (row, shape) in enumerate(zip(source.lines, shapes, strict=True)):
             keys = dict.fromkeys([row.bare] * (is_whole_line(row.bare) and repeats[shape] < _LOG_LINES))
-            outcome = row.kind == "error" or (last - index < 3 and not re.fullmatch(r"(?:</?\w+>\d*)*", row.bare))
-            if outcome or (index < 2 and not excerpt.heading):
+            outcome = row.kind == "error" or (last - index < 3 and not is_frame(row.bare))
+            if outcome or (index < 2 and not excerpt.heading and not is_frame(row.bare)):
                 key = f"outcome {shape} {index == last}"
                 self._worth[key] = story * (1 if row.kind == "error" else 0.15 if excerpt.heading else 0.5)
                 keys[key] = None
-            cost = count_tokens(row.text.strip()) + 2 if excerpt.heading else count_tokens(row.text) + 3
+            if index == source.cause:
+                self._worth[key := f"cause {shape}"] = _CAUSE * story
+                keys[key] = None
+            if excerpt.heading:
+                cost = count_tokens(source.quote(row)) + 2
+            else:
+                cost = count_tokens(row.text) + (1 if row.number in source.listed else 3)
             if row.kind == "import" and row.bare in keys:
                 self._worth[row.bare] = max(self._worth[row.bare], _IMPORT * 8 / (8 + source.age))
             if not source.age:

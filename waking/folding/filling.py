@@ -110,15 +110,16 @@ class Filler:
 
 
 def _mask(excerpt: Excerpt) -> str:
-    """A reference, then the chosen lines, with the number of each that follows a gap."""
+    """A reference, then the chosen lines, with the number of each that follows a gap and shows none."""
     source, previous = excerpt.source, 0
     rows = source.text.split("\n")
     what = f"{len(rows):,} line{'s' * (len(rows) > 1)}{FAILED_CALL * source.failed}"
     shown = [f'{MASK}{what}: recall("{Shelf.ref(source.text)}")]']
     for line in excerpt.lines:
-        if any(row.strip() for row in rows[previous : line.number - 1]):
+        if line.number not in source.listed and any(row.strip() for row in rows[previous : line.number - 1]):
             shown.append(f"[{line.number}]")
-        shown.append(line.text if line.text == rows[line.number - 1] else f"…{line.text}…")
+        text = line.text.lstrip() if line.number in source.listed else line.text
+        shown.append(text if line.text == rows[line.number - 1] else f"…{text}…")
         previous = line.number
     return "\n".join([*shown, f"[also: {' '.join(excerpt.names)}]"] if excerpt.names else shown)
 

@@ -65,11 +65,13 @@ def read(file: Path) -> Recording:
             return Recording(messages, mapping(data) if "messages" in mapping(data) else {})
     except UsageError as error:
         raise BadInput(f"{file}: {error}", error.hint) from error
-    turns = read_turns(file)
+    hint = "Give a JSON list of {role, content}, or an agent's transcript."
+    try:
+        turns = read_turns(file)
+    except BadInput as error:  # what follows the semicolon is advice for `capture`
+        raise BadInput(str(error).partition("; ")[0], hint) from error
     if not any(turn.role in ("assistant", "call") for turn in turns):
-        raise BadInput(
-            f"{file} holds no conversation", "Give a JSON list of {role, content}, or an agent's transcript."
-        )
+        raise BadInput(f"{file} holds no conversation", hint)
     return Recording(as_messages(turns), {})
 
 

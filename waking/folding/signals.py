@@ -22,6 +22,12 @@ _WIDTH = 200
 _EDGE_LINES = 1000
 _FRAGMENT = re.compile(rf".{{1,{_WIDTH}}}$|.{{20,{_WIDTH}}}(?:\}},|\],) ?|.{{1,{_WIDTH}}}[, ]|.{{1,{_WIDTH}}}")
 _GUTTER = re.compile(r"^\s*(?:[\w./-]+[:-])?\d+[:\t→|-]|^[+-](?=\s)")
+_LISTED = re.compile(r"\s*(\d{1,7})[\t→:|-]")
+_FRAME = re.compile(r"(?i)(?:</?\w+>\d*)*|(?:exit|return) ?code:? -?\d+|error|traceback \(.*|\W*")
+_SENTENCE = re.compile(
+    r"(?:\b(?!(?:if|in|is|not|and|or|for|else|as|return)\b)[A-Za-z]+,? ){2}[a-z]+\b|^[A-Z][a-z]+ [a-z]+"
+)
+_WORD = re.compile(r"""(?:^|(?<=[\s("]))[A-Za-z][a-z]+(?=[.,:;?!)"]*(?:\s(?!=)|$))""")
 _FILE = re.compile(r"[\w-]{2,60}\.[a-z]{1,4}\b(?![(.])")
 _KINDS = {
     "import": r"^(?:from \S+ import |import |use |using |#include|require\b)",
@@ -49,6 +55,8 @@ class Line:
     """Without the indent and the line number that a viewer put before it."""
     kind: str
     names: tuple[str, ...]
+    words: frozenset[str]
+    """Those of its names that are ordinary words in a sentence."""
 
 
 @dataclass(frozen=True)
@@ -70,16 +78,41 @@ class Source:
             found = [*found[:_EDGE_LINES], *errors[:_EDGE_LINES], *found[-_EDGE_LINES:]]
         return [Line(number, text, *_read(text)) for number, text in found]
 
+    @cached_property
+    def listed(self) -> set[int]:
+        """The numbers of the lines that a viewer numbered in turn, as against lines that start with a count."""
+        shown = {line.number: int(found[1]) for line in self.lines if (found := _LISTED.match(line.text))}
+        return {n for n, own in shown.items() if shown.get(n - 1) == own - 1 or shown.get(n + 1) == own + 1}
+
+    @cached_property
+    def cause(self) -> int | None:
+        """For a failed call, the index of the line that best says why: its last error, else its last words."""
+        telling = [at for at, line in enumerate(self.lines) if self.failed and not is_frame(line.bare)]
+        return max(telling, key=lambda at: (self.lines[at].kind == "error", at), default=None)
+
+    def quote(self, line: Line) -> str:
+        """A line as a summary gives it. An old listing's numbers go stale, so only definitions keep theirs."""
+        if line.number not in self.listed:
+            return line.text.strip()
+        return " ".join(line.text.split(None, 1)).strip() if line.kind == "definition" else line.bare
+
 
 def _fragments(row: str) -> list[str]:
     return [row] if len(row) <= _WIDTH else _FRAGMENT.findall(row)
 
 
 @lru_cache(maxsize=20_000)
-def _read(text: str) -> tuple[str, str, tuple[str, ...]]:
+def _read(text: str) -> tuple[str, str, tuple[str, ...], frozenset[str]]:
     bare = _GUTTER.sub("", text).strip()
     kind = next((kind for kind, pattern in _KIND_PATTERNS if pattern.search(bare)), "text")
-    return bare, kind, tuple(dict.fromkeys(NAME.findall(text)))
+    is_prose = kind not in ("import", "definition") and (kind == "comment" or bool(_SENTENCE.search(bare)))
+    words = frozenset(_WORD.findall(bare) if is_prose else ())
+    return bare, kind, tuple(dict.fromkeys(NAME.findall(text))), words
+
+
+def is_frame(bare: str) -> bool:
+    """Whether a line only wraps an output: a tag, an exit code or the start of a traceback."""
+    return bool(_FRAME.fullmatch(bare))
 
 
 @dataclass
@@ -111,8 +144,7 @@ def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
                 outputs[key] += item.source != number
                 mentions[key] += 1
                 item.source, item.line = number, line
-                item.only_prose &= line.kind in ("comment", "text") and line.bare.count(" ") > 3 and key[1:].islower()
-                item.only_prose &= key.isalpha()
+                item.only_prose &= key in line.words
                 item.features.update(near, (f"in {line.kind}",))
     for key, item in found.items():
         source = sources[item.source]
@@ -125,6 +157,7 @@ def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
             f"last in {item.line.kind}, {'old' if source.age else 'new'}",
         }
         signs.update(() if item.is_line else _name_signs(key, item.line.text))
+        signs.update(["only in prose"] * item.only_prose)
         own = _terms(key)
         signs.update(f"{name} terms {3 * len(own & topic) // len(own)}" for name, topic in topics.items() if own)
         item.features = {f"{'line' if item.is_line else 'name'}: {sign}" for sign in signs}

@@ -73,7 +73,7 @@ def excerpts(recap: Recap, steps: Sequence[Step], shown: int, shelf: Shelf) -> I
 
 
 def entry(excerpt: Excerpt) -> Entry:
-    lines = tuple(line.text.strip() for line in excerpt.lines)
+    lines = tuple(map(excerpt.source.quote, excerpt.lines))
     return Entry(excerpt.heading, excerpt.thought * excerpt.reasoned, lines, tuple(excerpt.names))
 
 
