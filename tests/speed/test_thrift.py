@@ -1,14 +1,20 @@
 """Work that must not be done twice, or at all. How long things take is for `benchmarks/speed`."""
 
+import math
 import subprocess
 import sys
+from itertools import product
 
 import pytest
 
 import dreaming
-from helpers import write_note
+from dreaming.evidence import agenda
+from dreaming.language.overlap import bag
+from helpers import write_note, write_session
 from memdir import Memory
+from memdir.models.budget import Budget
 from memdir.notes import note
+from memdir.types import Claim
 
 CITED = """- Port 5433 is used.[^m-3fa91c07] See [[n1]].
 
@@ -62,3 +68,22 @@ def test_a_dream_with_nothing_new_imports_no_pass_parser_or_model(tmp_path):
     )
     loaded = subprocess.run([sys.executable, "-c", code, memory.root], capture_output=True, text=True, check=True)
     assert not {"dreaming.gate", "markdown_it", "jinja2", "numpy", "onnxruntime"} & set(loaded.stdout.split())
+
+
+def test_a_passage_finds_its_claim_among_many_that_differ_in_one_word():
+    names = ["".join(letters) + "berg" for letters in product("bdfgklmn", "aeiou", "bdfgklmn")]
+    claims = [Claim("notes/ports.md", 1, f"The {name} service listens on port 8080.") for name in names]
+    found = agenda._Finder(claims).closest(bag(f"No, the {names[250]} service listens on port 9090."), least=0.1)
+    assert len(claims) > agenda._COMMON and next(found) == claims[250].key
+
+
+def test_transcripts_that_a_dream_had_no_time_for_are_verified_by_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(agenda, "_ALWAYS_READ", 1)
+    write_note(tmp_path / "memory", "notes/port.md", "- Staging listens on port 5433.")
+    memory = Memory.init(tmp_path / "memory")
+    dreaming.dream(memory, judge="rules")
+    for day, words in ((1, "Hello there."), (2, "Staging listens on port 5433.")):
+        memory.capture(write_session(tmp_path / "sessions", [("user", words)], day=day))
+    hurried = dreaming.dream(memory, judge="rules", budget=Budget(max_minutes=0))
+    assert hurried.unfinished and hurried.skipped["transcripts that verifying had no time for"] == 1
+    assert dreaming.dream(memory, judge="rules", budget=Budget(max_minutes=math.inf)).counts["claims checked"] == 1
