@@ -18,7 +18,7 @@ class Cost(NamedTuple):
     seconds: float
     cpu: float
     megabytes: float = 0
-    """The peak resident memory of its largest process."""
+    """The peak resident memory of its largest process. Linux reports no less than that of the benchmark itself."""
     output: str = ""
 
     def __str__(self) -> str:
