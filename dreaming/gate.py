@@ -63,7 +63,8 @@ class Gate:
             (live if proposal.id in live else self.proposed).pop(proposal.id)
         edits = {old.path: proposals.closing(memory, old) for key, old in stored.items() if key not in live}
         for new in self.proposed.values():
-            edits[new.path] = Edit(new.path, edits[new.path].before if new.path in edits else None, new.text())
+            before = edits[new.path].before if new.path in edits else None
+            edits[new.path] = Edit(new.path, before, new.text(memory.store.redactor))
         return list(edits.values())
 
     def _admit(self, change: Change) -> Change | None:

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, replace
 
 from dreaming.guards import lost_claims
+from dreaming.masking import carry_masked, masked
 from memdir import Memory
 from memdir.errors import BadInput, MemdirError
 from memdir.notes import citations, frontmatter
@@ -14,6 +15,7 @@ from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.notes.transplant import carry
 from memdir.store import layout
+from memdir.store.redaction import Redactor
 from memdir.text import decode, read_text, squeeze
 from memdir.types import Change, Edit, Evidence, digest
 
@@ -51,11 +53,12 @@ class Proposal:
 
     def current(self, memory: Memory) -> Change | None:
         """The change as it applies to the files now, or None if it is stale."""
-        edits = []
+        edits, redactor = [], memory.store.redactor
         for edit in self.change.edits:
             try:
                 file = layout.safe_path(memory.root, edit.path)
-                carried = carry(edit, read_text(file) if file.exists() else None)
+                text = read_text(file) if file.exists() else None
+                carried = carry_masked(masked(edit, redactor), text, redactor)
             except (MemdirError, OSError):
                 return None
             if carried is None:
@@ -67,14 +70,14 @@ class Proposal:
             return None
         return replace(self.change, edits=changed)
 
-    def text(self) -> str:
+    def text(self, redactor: Redactor) -> str:
         change = self.change
         head = {name: getattr(change, name) for name in ("action", "subject", "reason", "doubt", "about", "dream")}
         fields = {name: squeeze(value) for name, value in head.items()} | {"retires": change.retires}
         parts = [frontmatter.write(fields | {"held": self.held or None}), f"Decide with `memctl review {self.id}`.\n"]
         if change.evidence:
             parts.append("".join(f"- {citations.describe(item, self.path)}\n" for item in change.evidence))
-        for patch in map(diff, change.edits):
+        for patch in (diff(masked(edit, redactor)) for edit in change.edits):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", patch))])
             parts.append(f"{fence}diff\n{patch}{fence}\n")
         return "\n".join(parts)

@@ -6,12 +6,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from dreaming import guards, proposals
+from dreaming.evidence.records import Records
+from dreaming.judges.base import Finding
 from dreaming.preloading import with_correction_event
 from dreaming.proposals import Proposal
 from dreaming.refusals import refusal
 from memdir import Memory
 from memdir.errors import Busy, MemdirError, UsageError
-from memdir.types import Change, Edit
+from memdir.notes.note import parse
+from memdir.types import Change, Edit, Event
 
 
 def pending(memory: Memory) -> list[Proposal]:
@@ -41,7 +44,7 @@ def accept(memory: Memory, id: str, edited: Mapping[str, str] | None = None) -> 
         raise MemdirError(f"Proposal {proposal.id} is refused: {objection}.", f"Run: memctl review {id} --reject")
     edits = [replace(edit, after=(edited or {}).get(edit.path, edit.after)) for edit in change.edits]
     reason = f"{change.reason}\n\n{'Edited and accepted' if edited else 'Accepted'} in review.".strip()
-    events = () if change.edits else (_refusal(change),)
+    events = _verdicts(memory, change, edits) if change.edits else (_refusal(change),)
     return _commit(
         memory, proposal, with_correction_event(replace(change, reason=reason, doubt="", events=events)), edits
     )
@@ -52,6 +55,25 @@ def reject(memory: Memory, id: str) -> str:
     proposal = find(memory, id)
     change = Change("reject", f"Reject: {proposal.change.subject}", events=(_refusal(proposal.change),))
     return _commit(memory, proposal, change, [])
+
+
+def _verdicts(memory: Memory, change: Change, made: list[Edit]) -> tuple[Event, ...]:
+    """What a dream records with a correction: the old words are retired, and the proposed ones are supported."""
+    records = Records(memory)
+    pointers = records.pointers(change.evidence)
+    if change.action not in ("correct", "dispute") or not pointers:
+        return ()
+    events: list[Event] = []
+    for proposed, edit in zip(change.edits, made, strict=True):
+        before, offered, after = (
+            {claim.key: claim for claim in parse(edit.path, text or "").claims if not claim.struck}
+            for text in (edit.before, proposed.after, edit.after)
+        )
+        for key in sorted(before.keys() & set(change.retires) - after.keys()):
+            events.append({"kind": "retired", "key": key, "note": edit.path, "evidence": pointers})
+        for claim in (after[key] for key in offered if key in after and key not in before):
+            events.append(records.event(claim, Finding("supported", 1.0, change.evidence), "review", claim.citations))
+    return tuple(events)
 
 
 def _refusal(change: Change) -> dict[str, object]:

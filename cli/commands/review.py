@@ -89,8 +89,10 @@ def _decide(memory: Memory, proposal: Proposal, decision: str) -> str | None:
     if decision == "reject":
         commit = reviewing.reject(memory, proposal.id)
     else:
-        edits = reviewing.find(memory, proposal.id).change.edits[:1] if decision == "edit" else ()
-        commit = reviewing.accept(memory, proposal.id, {e.path: edit_text(e.after or "", e.path) for e in edits})
+        edits = reviewing.find(memory, proposal.id).change.edits if decision == "edit" else ()
+        kept = [(edit.path, edit.after) for edit in edits if edit.after is not None]
+        edited = {path: mine for path, text in kept[:1] if (mine := edit_text(text, path)) != text}
+        commit = reviewing.accept(memory, proposal.id, edited)
     say(f"{'Rejected' if decision == 'reject' else 'Accepted'} {proposal.id} in commit {commit[:7]}", err=True)
     return commit
 

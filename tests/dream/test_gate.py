@@ -185,3 +185,49 @@ def test_a_sync_conflict_waits_in_review_and_keeps_later_edits(memory, said, dre
     (conflict,) = reviewing.pending(memory)
     reviewing.accept(memory, conflict.id)
     assert (live(memory)[:2], rival.exists()) == (["Web is on 88.", "Mail is on 587."], False)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "- Web is on 80 with postgres://admin:hunter2hunter2@db.internal/app behind it.",
+        "- Web is on 80 for <private>hunter2</private> and <private>hunter2 too</private> alike.",
+        "<private>\nOne.\nTwo.\nThe word is hunter2.</private>\n\n- Web is on 80.",
+    ],
+)
+def test_a_proposal_beside_a_secret_applies_and_keeps_it_out_of_git(memory, said, dream_with, body):
+    write_note(memory.root, "ports.md", body)
+    file = memory.root / "ports.md"
+    before = file.read_text()
+    dream_with(correcting(said, doubt="Unsure.", _80="81"))
+    (proposal,) = reviewing.pending(memory)
+    assert proposal.current(memory)
+    reviewing.accept(memory, proposal.id)
+    assert file.read_text().startswith(before.replace("on 80", "on 81").rstrip())
+    assert "hunter2" not in git(memory.root, "log", "-p")
+
+
+def test_editing_a_proposal_that_removes_a_note_leaves_no_empty_file(memory, said, dream_with, monkeypatch):
+    from memctl.commands.review import _decide
+
+    def merging(dream):
+        old, kept = dream.notes["old.md"], dream.notes["ports.md"]
+        edits = Edit(old.path, old.text, None), Edit(kept.path, kept.text, editing.append(kept, "Ssh is on 22."))
+        yield Change("merge", "Merge old.md", edits=edits, doubt="Unsure.")
+
+    write_note(memory.root, "old.md", "- Ssh is on 22.")
+    dream_with(merging)
+    monkeypatch.setattr("memctl.editor.edit_text", lambda text, _: text.replace("on 22.", "on 2222."))
+    _decide(memory, *reviewing.pending(memory), "edit")
+    assert (live(memory)[-1], (memory.root / "old.md").exists()) == ("Ssh is on 2222.", False)
+
+
+def test_an_accepted_correction_is_recorded_as_a_dream_would(memory, said, dream_with):
+    dream_with(correcting(said, doubt="Unsure.", _80="81", _25="26"))
+    old = memory.notes()["ports.md"].claims[0]
+    web, mail = sorted(reviewing.pending(memory), key=lambda p: "on 81." not in p.change.edits[0].after)
+    reviewing.accept(memory, web.id)
+    offered = reviewing.find(memory, mail.id).change.edits[0].after
+    reviewing.accept(memory, mail.id, {"ports.md": offered.replace("on 26.", "on 2626.")})
+    assert [explanation.verdict for explanation in why(memory, "ports.md")[:2]] == ["supported", "unverified"]
+    assert [event["note"] for event in memory.ledger.events("retired", old.key)] == ["ports.md"]
