@@ -86,7 +86,7 @@ def undo(ctx: typer.Context, target: Target = None, json: Json = False) -> None:
         for item in report.undone:
             say("Undid ", (item.commit[:7], "dim"), " ", item.subject)
         if not report.undone and not report.left:
-            say("Nothing of that is left to undo.")
+            say("Nothing of that is left to undo. For an earlier change or dream, give its id from `memctl log`.")
     for item in report.left:
         say(("Left ", "yellow"), f"{item.commit[:7]} {item.subject}: {item.problem}", err=True)
     raise typer.Exit(PARTLY_DONE if report.left else 0)

@@ -33,7 +33,9 @@ def init(
 
     progress = ConsoleProgress(quiet=False)
     ctx.call_on_close(progress.close)
-    report = adopt.init(locate(folder or directory(ctx)), source, project=project, progress=progress)
+    root = locate(folder or directory(ctx))
+    had_index = (root / "MEMORY.md").is_file()
+    report = adopt.init(root, source, project=project, progress=progress)
     if as_json:
         emit(report)
         return
@@ -42,8 +44,12 @@ def init(
         say(f"Copied {source} into the memory at {report.root}, which now has {notes}.")
     elif not report.created:
         say(f"{report.root} is a memory already, with {notes}.")
+    elif report.notes:
+        say(f"Adopted {notes} in {report.root}, unchanged.")
+    elif had_index:
+        say(f"Adopted MEMORY.md in {report.root}, unchanged.")
     else:
-        say(f"Adopted {notes} in {report.root}, unchanged." if report.notes else f"Made a memory in {report.root}")
+        say(f"Made a memory in {report.root}")
     if report.excluded_from:
         say(
             f"The repository at {report.excluded_from} now ignores it. Beware: `git clean -ffdx` there would delete it."
