@@ -55,6 +55,18 @@ def test_what_only_sounds_lasting_is_left_out(tmp_path, steps):
     assert learned(tmp_path, [*OPENING, *steps]) == []
 
 
+@pytest.mark.parametrize(
+    "said", ["Can we only use the blue theme", "Can we only do squash merges", "can you not add comments to code"]
+)
+def test_a_request_is_not_a_fact(tmp_path, said):
+    assert learned(tmp_path, [*OPENING, ("user", said)]) == []
+
+
+def test_a_request_that_reaches_ahead_is_a_lesson(tmp_path):
+    (lesson,) = learned(tmp_path, [*OPENING, ("user", "can you always sort the imports from now on")])
+    assert "sort the imports" in lesson
+
+
 def test_the_local_judge_tells_a_standing_fact_from_a_bug_report(tmp_path):
     models = EmbeddedModels()
     if not models.available("entail"):
