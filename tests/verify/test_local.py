@@ -38,3 +38,10 @@ def test_a_path_that_failed_in_the_session_that_saved_it_is_caught(memory):
     assert any(turn.failed and "Work/entiredb" in turn.request for turn in memory.transcripts.at(first.evidence[0].ref))
     assert "/Users/dev/Work/entiredb" not in first.correction
     assert [claim for claim in others if claim.verdict == "contradicted"] == []
+
+
+def test_the_user_need_not_name_themselves_to_change_a_preference(memory, tmp_path):
+    write_note(memory.root, "style.md", "- The user prefers an indent of 4 spaces in shell scripts.")
+    memory.capture(write_session(tmp_path, [("user", "i prefer an indent of 2 spaces in shell scripts now")]))
+    (claim,) = check(memory, judge="local").claims
+    assert (claim.correction, claim.remark) == ("The user prefers an indent of 2 spaces in shell scripts.", "")

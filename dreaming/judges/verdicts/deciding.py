@@ -62,7 +62,7 @@ def _confidence(one: Scored) -> float:
     clause = deciding_clause(reading, one.fixes[0][0] if _fix(one) else None)
     asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported"}
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
-    unnamed = not (seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
+    unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
     if asides or unnamed or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
         return min(one.against.p, RESERVED)
     return one.against.p
