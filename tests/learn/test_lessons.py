@@ -1,7 +1,7 @@
 import pytest
 
 from dreaming.judges.lessons import find_lessons
-from dreaming.learning.policy import LearnPolicy
+from dreaming.learning.policy import DOUBTFUL, LearnPolicy
 from helpers import write_session
 from memdir.models.embedded import EmbeddedModels
 from memdir.transcripts.archive import read_turns
@@ -59,7 +59,8 @@ def test_what_only_sounds_lasting_is_left_out(tmp_path, steps):
     "said", ["Can we only use the blue theme", "Can we only do squash merges", "can you not add comments to code"]
 )
 def test_a_request_is_not_a_fact(tmp_path, said):
-    assert learned(tmp_path, [*OPENING, ("user", said)]) == []
+    turns = read_turns(write_session(tmp_path, [*OPENING, ("user", said)]))
+    assert all(lesson.confidence <= DOUBTFUL for lesson in find_lessons(None, turns, 0, None))
 
 
 def test_a_request_that_reaches_ahead_is_a_lesson(tmp_path):

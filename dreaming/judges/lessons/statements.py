@@ -125,7 +125,8 @@ def _confidence(texts: list[str], core: int, rating: Rating, *, reacts: bool) ->
         return min(rating.lasting, DOUBTFUL)
     if "question" in cues(texts[core]) and not _REQUEST.match(texts[core]):
         return 0.0
-    if _REQUEST.match(texts[core]) and not reach(texts[core]) & (_FOR_LATER | {"always", "all", "ours"}):
+    # "ours" is no sign here: the "we" of "can we" has it.
+    if _REQUEST.match(texts[core]) and not reach(texts[core]) & (_FOR_LATER | {"always", "all"}):
         return min(rating.lasting, DOUBTFUL)
     beside = texts[max(0, core - 1) : core] + texts[core + 1 : core + 2]
     limits = [text for text in beside if len(text.split()) <= 6 and "negation" not in cues(text)]
