@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dreaming.state import Dream
 
 _NOW = re.compile(
-    r"(?i)\b(?:currently|right now|at the moment|at present|for now|today|this (?:morning|afternoon|session))\b"
+    r"(?i)\b(?:currently|right now|at the moment|at present|for now|this (?:morning|afternoon|session))\b"
 )
 _WORK_STATE = re.compile(
     r"(?i)\b(?:on (?:the )?(?:\S+ )?branch|checked out|working on|debugging|investigating"

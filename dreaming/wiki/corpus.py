@@ -25,6 +25,7 @@ from memdir.types import Session, Turn, digest
 
 T = TypeVar("T")
 
+_MOST_SAID = 8_000
 VERSION = 7
 """Raise it when statements, subjects or digests are worked out differently: every source is then read again."""
 SCHEMA = f"""
@@ -48,6 +49,11 @@ _TABLES = ("meta", "sources", "statements", "mentions", "touched", "topics", "wo
 _BATCH = 500
 
 
+def _worth(session: Session) -> int:
+    """The size of a session as a source. An agent's work in a folder is nearly all tool output, which no page uses."""
+    return min(session.size, _MOST_SAID) if session.cwd else session.size
+
+
 class Corpus:
     """A dry run never commits the cache, since it reads notes as no file has them."""
 
@@ -55,7 +61,7 @@ class Corpus:
         self.db, self.retired, self._dream = db, retired, dream
         self.notes = {path: note for path, note in notes.items() if not note.generated and path == storable(path)}
         self.sessions, self._earlier = _latest(dream.memory.transcripts.sessions())
-        self.size = sum(len(note.text) for note in self.notes.values()) + sum(s.size for s in self.sessions.values())
+        self.size = sum(len(note.text) for note in self.notes.values()) + sum(map(_worth, self.sessions.values()))
         self.complete = True
         """Whether every source has been read. Until then, what is missing from the cache proves nothing."""
 

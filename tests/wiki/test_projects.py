@@ -36,3 +36,14 @@ def test_citations_follow_the_lines_that_the_index_pass_moves(shop, pages):
     dream(shop, judge="rules")
     ((path, line),) = re.findall(rf"{claim} \(\[.*\]\(\.\./(\S+)#L(\d+)\)", pages()["about-redis.md"])
     assert claim in (shop.root / path).read_text(encoding="utf-8").splitlines()[int(line) - 1]
+
+
+def test_tool_output_makes_no_room_for_pages(memory, build, pages, tmp_path):
+    for number in range(60):
+        tools = f"Tool{chr(97 + number % 20)}x and Tool{chr(97 + (number + 7) % 20)}x"
+        write_note(memory.root, f"n{number}.md", f"Job {number} of the nightly batch runs through {tools}.")
+    build()
+    before = set(pages())
+    memory.capture(write_session(tmp_path, [("user", "hi"), ("run", "cat log"), ("out", "line of a log\n" * 50_000)]))
+    build()
+    assert len(pages()) <= len(before) + 2
