@@ -13,8 +13,9 @@ from memdir.notes import editing
 from memdir.notes.conventions import is_verbatim
 from memdir.notes.links import Resolver
 from memdir.notes.listing import MAX_BYTES, MAX_LINES, index_line, is_topic_index, size, topic_index_path
-from memdir.notes.note import INDEX, Note
+from memdir.notes.note import Note
 from memdir.notes.notebook import Notebook
+from memdir.store.layout import INDEX
 from memdir.text import squeeze
 from memdir.types import Change, Edit
 

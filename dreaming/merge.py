@@ -14,7 +14,7 @@ from dreaming.merging.setting import differ_in_subject, is_record, is_removable,
 from dreaming.state import Dream
 from memdir.notes.conventions import is_verbatim
 from memdir.notes.dates import note_project
-from memdir.notes.note import INDEX
+from memdir.store.layout import INDEX
 from memdir.types import Change, Claim, digest
 
 SURE = 0.72

@@ -19,7 +19,7 @@ from memdir.store.redaction import Redactor
 from memdir.text import decode, read_text, squeeze
 from memdir.types import Change, Edit, Evidence, digest
 
-FOLDER = "dreams/proposals"
+FOLDER = f"{layout.DREAMS}/proposals"
 
 _NO_FILE = "/dev/null"
 _DIFF = re.compile(r"^(`{3,})diff\n--- (.*)\n\+\+\+ (.*)\n((?:[-+ @].*\n|\n)*?)\1$", re.M)

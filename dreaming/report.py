@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from memdir.store.layout import DREAMS
 from memdir.types import Edit, Evidence
-
-FOLDER = "dreams"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,7 @@ class Report:
 
     @property
     def path(self) -> str:
-        return f"{FOLDER}/{self.id}.md"
+        return f"{DREAMS}/{self.id}.md"
 
     def page(self) -> str:
         from memdir.notes.citations import escape, relative

@@ -15,8 +15,8 @@ from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, words
 from dreaming.state import Dream
 from memdir.notes import editing
-from memdir.notes.note import INDEX
 from memdir.notes.revising import revise
+from memdir.store.layout import INDEX
 from memdir.types import Change, Claim, Edit, Event, Evidence, digest
 
 _SOURCES = {"user": "The user's words", "result": "A tool's result", "document": "A document"}

@@ -12,8 +12,8 @@ from dreaming.evidence.records import Records
 from dreaming.language.overlap import bag, words
 from dreaming.language.sentences import plain
 from dreaming.language.values import literals
-from memdir.notes.note import INDEX
 from memdir.search.passages import pieces
+from memdir.store.layout import INDEX
 from memdir.types import Claim, Event
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from dreaming.language.cues import cues
 from dreaming.language.sentences import assertions, plain
 from memdir.notes import editing
 from memdir.notes.links import redirect
-from memdir.notes.note import INDEX
+from memdir.store.layout import INDEX
 from memdir.types import Change, Claim, Edit, digest
 
 if TYPE_CHECKING:

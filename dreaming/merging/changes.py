@@ -15,8 +15,9 @@ from memdir.notes.blocks import cells
 from memdir.notes.citations import MOST_PER_CLAIM
 from memdir.notes.dates import claim_date
 from memdir.notes.links import redirect
-from memdir.notes.note import INDEX, Note
+from memdir.notes.note import Note
 from memdir.notes.revising import revise
+from memdir.store.layout import INDEX
 from memdir.types import Change, Claim, Edit, digest
 
 _OUR_FIELDS = frozenset(

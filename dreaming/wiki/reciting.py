@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from dreaming import wiki
 from dreaming.state import Dream
-from memdir.notes.note import INDEX
+from memdir.store.layout import INDEX
 from memdir.types import Change
 
 

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput, Busy, UsageError
 from memdir.notes import editing, listing
-from memdir.notes.note import INDEX, Note
+from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.search.terms import terms
-from memdir.store.layout import MAX_NOTE_BYTES, NOTES
+from memdir.store.layout import INDEX, MAX_NOTE_BYTES, NOTES
 from memdir.text import is_binary, iso, parse_time, squeeze
 from memdir.types import Change, Edit
 

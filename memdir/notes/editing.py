@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from memdir.notes import citations, frontmatter
 from memdir.notes.blocks import cells
 from memdir.notes.claims import DISPUTED, without_quote_markers, without_suffix
-from memdir.notes.note import INDEX, Note, whole_lines
+from memdir.notes.note import Note, whole_lines
+from memdir.store.layout import INDEX
 from memdir.text import squeeze
 from memdir.types import Claim, Evidence
 

@@ -13,10 +13,9 @@ from memdir.notes.blocks import Block, blocks
 from memdir.notes.claims import claims_in
 from memdir.notes.links import Link, find_links, stem
 from memdir.notes.sentences import hide_code
+from memdir.store.layout import INDEX
 from memdir.text import parse_time, squeeze
 from memdir.types import Claim
-
-INDEX = "MEMORY.md"
 
 _POINTER = re.compile(r"[*_]*(?:\[(?:\\.|[^\[\]\\])*\]\(.{0,999}?\.md(?:#[^\s)]*+)?>?\)|\[\[[^\[\]]+\]\])[*_]*")
 _LINE_END = re.compile(r"\r\n?|\n")

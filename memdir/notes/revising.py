@@ -9,9 +9,10 @@ from difflib import SequenceMatcher
 from memdir.notes import editing
 from memdir.notes.blocks import cells
 from memdir.notes.links import Resolver
-from memdir.notes.note import INDEX, Note
+from memdir.notes.note import Note
 from memdir.notes.notebook import Notebook
 from memdir.search.terms import terms
+from memdir.store.layout import INDEX
 from memdir.types import Claim, Edit, Evidence
 
 MOVED_FROM_INDEX = "notes/moved-from-index.md"

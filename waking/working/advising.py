@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-WINDOW = 8
-"""How many of the last turns the model reads."""
 _LONGEST_TURN = 1500
 _LONGEST_REMINDER = 700
 _MOST_OPERATIONS = 8
