@@ -16,7 +16,7 @@ from pathlib import Path
 
 from casefiles import load, percent, write_session
 
-from dreaming.checking import check
+from dreaming import check
 from memdir import Memory
 from memdir.models.embedded import EmbeddedModels
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from .common import Part, day, say
 
 if TYPE_CHECKING:
-    from dreaming.explaining import Said
+    from dreaming.oversight.explaining import Said
     from memdir.types import Edit, Evidence
 
 _STYLES = {"+": "green", "-": "red", "@": "dim"}
@@ -20,7 +20,7 @@ def print_edits(edits: Iterable[Edit], *, context: int = 2, indent: str = "", qu
     """Each file's changed lines with the changed words marked, then, with `quotes`, what its new footnotes quote."""
     from dataclasses import replace
 
-    from dreaming.proposals import diff
+    from dreaming.gating.proposals import diff
     from memdir.notes.citations import definitions
     from memdir.notes.note import Note
 

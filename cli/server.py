@@ -20,7 +20,7 @@ from memdir.text import squeeze
 from .common import day
 
 if TYPE_CHECKING:
-    from dreaming.explaining import Explanation
+    from dreaming.oversight.explaining import Explanation
     from memdir.search.ranking import Hit
 
 _REPLY_BYTES = 12_000
@@ -60,7 +60,7 @@ def build_server(root: Path, project: str | None = None) -> MCPServer[None]:
     @server.tool(annotations=_READS, structured_output=False)
     def memory_why(query: str) -> str:
         """Show who said a claim, when, and whether it still holds. Give its words, or a note's path#line."""
-        from dreaming.explaining import why
+        from dreaming.oversight.explaining import why
 
         with _opened(root) as memory:
             return _bounded(memory, ((_explained(each), "Name one line.") for each in why(memory, query)))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from dreaming import guards, proposals
+from dreaming.gating import guards, proposals
+from dreaming.gating.proposals import Proposal
+from dreaming.gating.refusals import was_refused
 from dreaming.preloading import with_correction_event
-from dreaming.proposals import Proposal
-from dreaming.refusals import was_refused
 from dreaming.state import Dream, DreamSettings
 from memdir.errors import ModelUnavailable, OverBudget
 from memdir.types import Change, Edit, digest

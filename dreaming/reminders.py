@@ -45,8 +45,8 @@ def prepare(memory: Memory) -> None:
 
 
 def run(dream: Dream) -> Iterator[Change]:
-    from dreaming.leads import follow_leads
-    from dreaming.outcomes import outcomes
+    from dreaming.reminding.leads import follow_leads
+    from dreaming.reminding.outcomes import outcomes
 
     for state, session in _unread(dream):
         try:

@@ -97,7 +97,7 @@ def _stops_auto_dream(connection: Connection, wanted: bool | None, *, ask: bool)
 
 
 def _describe(plan: Plan, json: bool) -> dict[str, Any]:
-    from dreaming.proposals import diff
+    from dreaming.gating.proposals import diff
     from memdir.store.redaction import Redactor, RedactSettings
     from memdir.store.settings import user_section
     from memdir.types import Edit

@@ -116,7 +116,7 @@ def print_report(report: Report, *, diffs: bool = False, hints: bool = True) -> 
 
 
 def report_fields(report: Report) -> dict[str, Any]:
-    from dreaming.proposals import diff
+    from dreaming.gating.proposals import diff
 
     def fields(entry: Entry, key: str) -> dict[str, Any]:
         shown = {name: getattr(entry, name) for name in (key, "action", "subject", "reason", "paths", "evidence")}

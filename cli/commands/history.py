@@ -29,7 +29,7 @@ def log(
 
     Example: memctl log notes/deploys.md
     """
-    from dreaming import history
+    from dreaming.oversight import history
 
     commits = history.log(open_memory(ctx), dream=dream, note=note, limit=limit)
     if json:
@@ -53,7 +53,8 @@ def diff(
 
     Example: memctl diff
     """
-    from dreaming import history, proposals
+    from dreaming.gating import proposals
+    from dreaming.oversight import history
 
     memory = open_memory(ctx)
     commits = history.select(memory, target)[::-1]

@@ -9,7 +9,7 @@ from ..common import Json, count, emit, open_memory, say
 from ..diffs import print_edits, print_evidence
 
 if TYPE_CHECKING:
-    from dreaming.proposals import Proposal
+    from dreaming.gating.proposals import Proposal
     from memdir import Memory
 
 _CHOICES = {"a": "accept", "e": "edit", "r": "reject", "s": "skip", "q": "quit"}
@@ -28,7 +28,7 @@ def review(
 
     Example: memctl review 3fa91c --accept
     """
-    from dreaming import reviewing
+    from dreaming.oversight import reviewing
     from memdir.errors import UsageError
 
     decisions = [name for name, given in (("accept", accept), ("edit", edit), ("reject", reject)) if given]
@@ -67,7 +67,7 @@ def _interview(memory: Memory, waiting: list[Proposal]) -> None:
 
 
 def _show(memory: Memory, proposal: Proposal) -> None:
-    from dreaming.explaining import excerpt
+    from dreaming.oversight.explaining import excerpt
 
     change = proposal.change
     say((f"{proposal.id} ", "magenta"), (change.subject, "bold"))
@@ -79,7 +79,7 @@ def _show(memory: Memory, proposal: Proposal) -> None:
 
 
 def _decide(memory: Memory, proposal: Proposal, decision: str) -> str | None:
-    from dreaming import reviewing
+    from dreaming.oversight import reviewing
 
     from ..editor import edit_text
 
@@ -98,7 +98,7 @@ def _decide(memory: Memory, proposal: Proposal, decision: str) -> str | None:
 
 
 def _as_json(proposal: Proposal) -> dict[str, object]:
-    from dreaming.proposals import diff
+    from dreaming.gating.proposals import diff
 
     change = proposal.change
     fields = {name: getattr(change, name) for name in ("action", "subject", "reason", "doubt", "paths", "evidence")}

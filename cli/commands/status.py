@@ -7,7 +7,7 @@ import typer
 from ..common import Json, Part, count, emit, open_memory, say
 
 if TYPE_CHECKING:
-    from dreaming.status import PastDream, Status
+    from dreaming.oversight.status import PastDream, Status
 
     from ..agents.connecting import Connection
     from ..nightly.installing import Schedule
@@ -20,7 +20,7 @@ def status(ctx: typer.Context, json: Json = False) -> None:
     """
     from dataclasses import asdict
 
-    from dreaming.status import status as memory_status
+    from dreaming.oversight.status import status as memory_status
 
     from .. import failures
     from ..agents.connecting import connections

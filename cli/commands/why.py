@@ -9,7 +9,7 @@ from ..diffs import print_evidence
 from .history import commit_fields, print_commit
 
 if TYPE_CHECKING:
-    from dreaming.explaining import Explanation
+    from dreaming.oversight.explaining import Explanation
 
 _STYLES = {"supported": "green", "contradicted": "red", "unverified": "yellow"}
 
@@ -23,7 +23,7 @@ def why(
 
     Example: memctl why staging port
     """
-    from dreaming import explaining
+    from dreaming.oversight import explaining
 
     explanations = explaining.why(open_memory(ctx), " ".join(what))
     if json:

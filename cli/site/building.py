@@ -11,8 +11,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dreaming.status import status
-from dreaming.trend import trend
+from dreaming.oversight.status import status
+from dreaming.oversight.trend import trend
 from memdir.rendering import render
 from memdir.store.layout import WIKI
 

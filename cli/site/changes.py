@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from dreaming import history, reviewing, undoing
-from dreaming.status import PastDream, past_dreams
+from dreaming.oversight import history, reviewing, undoing
+from dreaming.oversight.status import PastDream, past_dreams
 from memdir.errors import BadInput
 from memdir.notes import citations
 from memdir.notes.note import Note

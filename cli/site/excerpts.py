@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from dreaming.evidence.records import Pointer, Records
-from dreaming.explaining import excerpt
+from dreaming.oversight.explaining import excerpt
 from memdir.errors import BadInput
 from memdir.text import squeeze
 from memdir.types import Claim, Evidence, Ref

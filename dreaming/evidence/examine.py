@@ -9,9 +9,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from dreaming import guards
 from dreaming.evidence import corrections
 from dreaming.evidence.gather import Inquiry, gather
+from dreaming.gating import guards
 from dreaming.judges.base import Case, Finding, Judge
 from dreaming.language.sentences import assertions
 from memdir.errors import BadInput

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dreaming
-from dreaming.status import status
-from dreaming.trend import trend
+from dreaming import status
+from dreaming.oversight.trend import trend
 from helpers import git, memctl, memctl_json, write_note
 from memctl.site import build
 from memctl.site.folder import MANIFEST, address

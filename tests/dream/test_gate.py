@@ -2,9 +2,9 @@
 
 import pytest
 
-from dreaming import loop, reviewing, undo
-from dreaming.explaining import why
-from dreaming.history import log
+from dreaming import loop, undo, why
+from dreaming.oversight import reviewing
+from dreaming.oversight.history import log
 from helpers import git, write_note, write_session
 from memdir.errors import MemdirError, ModelUnavailable
 from memdir.notes import editing

@@ -6,8 +6,7 @@ import shutil
 import pytest
 
 import dreaming
-from dreaming import loop
-from dreaming.undoing import undo
+from dreaming import loop, undo
 from helpers import write_session
 from storage import files, is_clean
 

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import dreaming
-from dreaming.status import status
+from dreaming import status
 from helpers import DATA, git, needs_data, write_session
 from memdir import Memory
 

@@ -1,5 +1,5 @@
 import dreaming
-from dreaming.status import status
+from dreaming import status
 from helpers import memctl, memctl_json, write_note, write_session
 from memdir import Memory
 

@@ -1,10 +1,9 @@
 import pytest
 
 import dreaming
-from dreaming import replay
+from dreaming import replay, undo
 from dreaming.judges.base import Lesson
 from dreaming.learning import grounding
-from dreaming.undoing import undo
 from helpers import git, on_day, write_note, write_session
 from memdir import Memory
 from memdir.errors import BadInput

@@ -15,7 +15,7 @@ from itertools import count
 import pytest
 
 import dreaming
-from dreaming.undoing import undo
+from dreaming import undo
 from helpers import git, memctl, write_note, write_session
 from memdir import Memory
 from memdir.errors import MemdirError

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dreaming.checking import check
+from dreaming import check
 from helpers import DATA, needs_data, write_note, write_session
 
 

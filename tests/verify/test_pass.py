@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 import dreaming
-from dreaming import loop
-from dreaming.checking import check
+from dreaming import check, loop
 from dreaming.evidence.examine import Examiner
 from dreaming.evidence.records import Records
 from dreaming.judges.base import Finding

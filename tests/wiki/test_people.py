@@ -2,7 +2,7 @@
 
 import pytest
 
-from dreaming.undoing import undo
+from dreaming import undo
 from helpers import write_note
 from memdir import Memory
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from dreaming import guards, proposals
 from dreaming.evidence.records import Records
+from dreaming.gating import guards, proposals
+from dreaming.gating.proposals import Proposal
+from dreaming.gating.refusals import refusal
 from dreaming.judges.base import Finding
 from dreaming.preloading import with_correction_event
-from dreaming.proposals import Proposal
-from dreaming.refusals import refusal
 from memdir import Memory
 from memdir.errors import Busy, MemdirError, UsageError
 from memdir.notes.note import parse

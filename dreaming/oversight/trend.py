@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, get_args
 
-from dreaming import proposals
-from dreaming.status import IndexSize
+from dreaming.gating import proposals
+from dreaming.oversight.status import IndexSize
 from memdir.errors import BadInput
 from memdir.notes import listing
 from memdir.notes.note import Note

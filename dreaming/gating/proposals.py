@@ -6,8 +6,8 @@ import difflib
 import re
 from dataclasses import dataclass, replace
 
-from dreaming.guards import lost_claims
-from dreaming.masking import carry_masked, masked
+from dreaming.gating.guards import lost_claims
+from dreaming.gating.masking import carry_masked, masked
 from memdir import Memory
 from memdir.errors import BadInput, MemdirError
 from memdir.notes import citations, frontmatter

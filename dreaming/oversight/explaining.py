@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from dreaming import history
 from dreaming.evidence.records import Records
+from dreaming.oversight import history
 from memdir.errors import UsageError, shell_words
 from memdir.notes.dates import claim_date
 from memdir.notes.note import Note

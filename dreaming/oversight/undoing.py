@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from dreaming import history
-from dreaming.refusals import refusal
+from dreaming.gating.refusals import refusal
+from dreaming.oversight import history
 from memdir.errors import Busy, MemdirError, UsageError, shell_words
 from memdir.notes.links import redirect
 from memdir.notes.transplant import carry

@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from dreaming import reviewing
 from dreaming.evidence.records import Records
+from dreaming.oversight import reviewing
 from dreaming.replay import unread
 from memdir.notes import listing
 from memdir.notes.links import Link, Resolver
