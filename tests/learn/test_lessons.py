@@ -115,3 +115,33 @@ def test_a_fix_is_worded_in_the_users_language_and_found_across_a_replay_mark(tm
         "Wenn `make docs` mit `no usable locale was found` fehlschlägt, `-B` ergänzen."
     ]
     assert learned(tmp_path, steps, start=5) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "lesson"),
+    [
+        ("Could you please always run the linter first?", "Always run the linter first."),
+        ("could you never push to main?", "Never push to main."),
+        ("Going forward, can you keep PRs under 300 lines?", "Keep PRs under 300 lines."),
+        ("Never edit the lock file by hand, okay?", "Never edit the lock file by hand."),
+    ],
+)
+def test_a_rule_that_is_put_as_a_question_is_learned_and_quoted_as_typed(tmp_path, said, lesson):
+    (found,) = find_lessons(None, read_turns(write_session(tmp_path, [*OPENING, ("user", said)])), 0, None)
+    assert (found.text, found.evidence[0].quote) == (lesson, said)
+    assert found.confidence >= LearnPolicy().confidence
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Could you please fix the footer?",
+        "Could you explain why we always squash commits?",
+        "Why can you never push to main?",
+        "Can you always undo a migration?",
+        "Would you always use tabs here?",
+        "We always deploy on Tuesdays, right?",
+    ],
+)
+def test_a_real_question_teaches_nothing(tmp_path, said):
+    assert learned(tmp_path, [*OPENING, ("user", said)]) == []

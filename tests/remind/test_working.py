@@ -124,3 +124,9 @@ def test_a_failed_late_or_ungrounded_reply_means_silence(memory, reply):
         update_user("remind", {"timeout": 1.0 if reply is STALL else 120.0})
         assert Reminders(Memory(memory.root), model=MODEL).check(command="psql -h staging -p 5432") is None
         assert reply is STALL or '<note id="n1">The staging' in server.prompts[1]
+
+
+def test_a_constraint_may_be_put_as_a_question(memory):
+    reminders, polite = Reminders(memory, "polite"), "Could you please not touch the billing tables?"
+    reminders.check(prompt=f"Why do we never drop columns? Could you tidy the views? {polite}")
+    assert constraints(reminders) == [polite]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from memdir.notes import sentences
 from memdir.types import Ref
+from waking.politeness import as_order
 from waking.steps import COMMAND, FAILURE, Step
 from waking.triggers.compiling import compile_sentences
 from waking.triggers.lexicon import COMMON, concepts
@@ -73,9 +74,12 @@ def hear(state: State, prompt: str, line: int) -> None:
         state.request = clip(" ".join(said))
         state.goal = state.goal or state.request
     for sentence in said:
-        if len(sentence) > LONGEST or sentence.endswith(("?", "？")) or not concepts(sentence):
+        if len(sentence) > LONGEST or not concepts(sentence):
             continue
-        if _PERMITS.search(sentence):
+        if sentence.endswith(("?", "？")):
+            if confidence := firmness(as_order(sentence)):
+                _constrain(state, sentence, line, confidence)
+        elif _PERMITS.search(sentence):
             _lift(state, sentence, line)
         elif confidence := firmness(sentence):
             _constrain(state, sentence, line, confidence)

@@ -18,6 +18,7 @@ from dreaming.learning.policy import DOUBTFUL
 from dreaming.merging.neighbours import content
 from memdir.text import squeeze
 from memdir.types import Evidence, Turn
+from waking.politeness import as_order, may_ask_what_is_possible
 
 if TYPE_CHECKING:
     from memdir.models.embedded import EmbeddedModels
@@ -45,9 +46,10 @@ _BELONGS = 0.2
 
 
 def stated_lessons(turns: Sequence[Turn], start: int, models: EmbeddedModels | None) -> Iterator[Lesson]:
-    spoken = {
+    typed = {
         at: _unquoted(turns, at) for at, turn in enumerate(turns) if at >= start and turn.role == "user" and turn.counts
     }
+    spoken = {at: [_direct(text) for text in texts] for at, texts in typed.items()}
     ratings = iter(rate([_QUOTED.sub('"…"', text) for texts in spoken.values() for text in texts], models))
     places = list(spoken)
     talk = sum(turn.role == "user" and turn.counts for turn in turns)
@@ -74,18 +76,18 @@ def stated_lessons(turns: Sequence[Turn], start: int, models: EmbeddedModels | N
                 continue
             span = [index for index in _span(texts, rated, core) if index not in used]
             used.update(span)
-            if _hangs_on_a_task(texts, rated, core):
+            if _hangs_on_a_task(texts, rated, core) or may_ask_what_is_possible(typed[at][core]):
                 confidence = DOUBTFUL
             if text := stand_alone([texts[index] for index in span], turns[max(0, at - 6) : at]):
-                quote = squeeze(" ".join(texts[index] for index in span))
-                quote = quote if quote in squeeze(turns[at].text) else squeeze(texts[core])
+                quote = squeeze(" ".join(typed[at][index] for index in span))
+                quote = quote if quote in squeeze(turns[at].text) else squeeze(typed[at][core])
                 evidence = Evidence(turns[at].path, turns[at].line, "user", quote, turns[at].time)
                 yield Lesson(text, rated[core].kind, (evidence,), confidence)
         if not used and at > 0 and turns[at - 1].role == "assistant":
             yield from _agreed(turns[at], turns[at - 1])
 
 
-def said(text: str) -> list[str]:
+def _said(text: str) -> list[str]:
     """The sentences of a turn that are the user's own, and not text that they hand over or quote."""
     words = own_words(text[: 20 * _BRIEFING])
     masked = _QUOTED.sub(lambda quote: "x" * (len(quote[0]) - 1) + '"', words)
@@ -111,7 +113,13 @@ def _thoughts(sentence: str) -> list[str]:
 def _unquoted(turns: Sequence[Turn], at: int) -> list[str]:
     """What the user said, less the agent's own sentences that they paste to answer them."""
     agent = squeeze(plain(" ".join(turn.text for turn in turns[max(0, at - 3) : at] if turn.role == "assistant")))
-    return [text for text in said(turns[at].text) if len(text) < 30 or squeeze(plain(text)) not in agent]
+    return [text for text in _said(turns[at].text) if len(text) < 30 or squeeze(plain(text)) not in agent]
+
+
+def _direct(sentence: str) -> str:
+    """A rule that is put as a question is rated and worded as the order that it is."""
+    order = as_order(sentence)
+    return order if order and reach(order) & (_EXPLICIT | {"always"}) else sentence
 
 
 def _hands_over(opening: str) -> bool:
