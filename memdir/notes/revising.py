@@ -61,16 +61,17 @@ def _move_out(notes: Notebook, claim: Claim, text: str | None, evidence: Sequenc
     note = before or Note(MOVED_FROM_INDEX, editing.new_note("moved-from-index", description, "project"))
     heading = editing.one_line(claim.heading) or None
     after = editing.append(note, text or claim.text, evidence, heading)
-    if text is None:
-        note = note.with_text(after)
-        for added in [
-            c for c in note.claims if c.citations and not c.struck and c.text in editing.one_line(claim.text)
-        ]:
-            note = note.with_text(editing.strike(note, added, evidence))
-        after = note.text
-    return Edit(INDEX, index.text, editing.remove(index, claim)), Edit(
-        note.path, before.text if before else None, after
-    )
+    moved = note.with_text(after)
+    for added in reversed(_added(note.claims, moved.claims)) if text is None else ():
+        moved = moved.with_text(editing.strike(moved, added, evidence))
+    left = Edit(INDEX, index.text, editing.remove(index, claim))
+    return left, Edit(note.path, before.text if before else None, moved.text)
+
+
+def _added(before: list[Claim], after: list[Claim]) -> list[Claim]:
+    """The claims of the one item that was put among the others."""
+    first = next((at for at, claim in enumerate(before) if claim != after[at]), None)
+    return after[len(before) if first is None else first :][: len(after) - len(before)]
 
 
 def _follow(summary: str, old: str, new: str | None, others: list[str], *, may_add: bool = True) -> str:

@@ -58,3 +58,16 @@ def test_a_file_that_is_no_note_is_named_and_left(tmp_path):
     warnings = Warnings()
     assert list(Notebook(tmp_path, warnings)) == []
     assert [warning.split()[0] for warning in warnings] == ["binary.md", "huge.md"]
+
+
+def test_a_line_of_the_index_is_struck_with_no_evidence_too(tmp_path):
+    notes = revised(tmp_path, None, (), note="MEMORY.md")
+    assert [(claim.text, claim.struck) for claim in notes[MOVED_FROM_INDEX].claims] == [("The cache holds 2 GB.", True)]
+
+
+def test_striking_a_line_of_the_index_spares_what_moved_out_before(tmp_path):
+    (tmp_path / "MEMORY.md").write_text("- Use port 5432\n- Use port 6543 for backups too\n")
+    notes = Notebook(tmp_path)
+    notes.stage(revise(notes, notes["MEMORY.md"].claims[0], "Use port 6543", TOOL))
+    notes.stage(revise(notes, notes["MEMORY.md"].claims[0], None, USER))
+    assert [claim.struck for claim in notes[MOVED_FROM_INDEX].claims] == [False, True]
