@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from dreaming.gating import guards, proposals
 from dreaming.gating.proposals import Proposal
-from dreaming.gating.refusals import was_refused
+from dreaming.gating.refusals import was_refused, wiki_is_undone
 from dreaming.preloading import with_correction_event
 from dreaming.state import Dream, DreamSettings
 from memdir.errors import ModelUnavailable, OverBudget
@@ -76,7 +76,7 @@ class Gate:
         change = replace(change, edits=edits, about=about, dream=self.dream.id)
         if self.dream.memory.store.tombstones.blocks(change):
             self.dream.skipped["changes that would bring back something forgotten"] += 1
-        elif was_refused(self.dream.memory, change):
+        elif self._was_refused(change):
             self.dream.skipped["changes that were undone or rejected before"] += 1
         elif objection := guards.objection(self.dream.memory, change):
             self.dream.skipped[f"changes refused because {objection}"] += 1
@@ -85,6 +85,10 @@ class Gate:
         else:
             return with_correction_event(change)
         return None
+
+    def _was_refused(self, change: Change) -> bool:
+        memory = self.dream.memory
+        return was_refused(memory, change) or (change.action == "wiki" and not self.made and wiki_is_undone(memory))
 
     def _propose(self, change: Change, why: str) -> None:
         proposal = Proposal(replace(change, doubt=change.doubt or why), held=not change.doubt)

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from memdir import Memory
+from memdir.store.layout import WIKI
 from memdir.text import iso
 from memdir.types import Change, Event, Ref
 
-KINDS = ("undone", "rejected")
+_KINDS = ("undone", "rejected")
 
 
 def refusal(kind: str, about: str, action: str, evidence: Iterable[tuple[Ref, datetime | None]]) -> Event:
@@ -19,8 +20,19 @@ def refusal(kind: str, about: str, action: str, evidence: Iterable[tuple[Ref, da
 
 
 def was_refused(memory: Memory, change: Change) -> bool:
-    refusals = [event for kind in KINDS for event in memory.ledger.events(kind, change.about)]
+    refusals = [event for kind in _KINDS for event in memory.ledger.events(kind, change.about)]
     return any(not _has_newer_evidence(change, event) for event in refusals)
+
+
+def wiki_is_undone(memory: Memory) -> bool:
+    """Whether a person took back the last change to the wiki, and nothing new has been committed since.
+
+    Pages cite no evidence, and follow their sources. So any change to a note or a session ends this.
+    """
+    undos = [commit for commit in memory.store.log([WIKI], limit=1) if commit.action == "undo"]
+    return bool(undos) and all(
+        commit.action in ("undo", "report") for commit in memory.store.log(revision=f"{undos[0].id}..HEAD")
+    )
 
 
 def _has_newer_evidence(change: Change, refused: Event) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from dreaming import reminders
 from dreaming.evidence.records import Records
 from dreaming.gating import guards, proposals
 from dreaming.gating.proposals import Proposal
@@ -86,4 +87,5 @@ def _commit(memory: Memory, proposal: Proposal, change: Change, edits: list[Edit
     (commit,) = memory.store.apply([replace(change, edits=(*edits, proposals.closing(memory, proposal)))])
     if commit is None:
         raise Busy(f"A file of proposal {proposal.id} changed just now.", "Run the same command again.")
+    reminders.prepare(memory)  # its claim was withheld while the proposal waited
     return commit

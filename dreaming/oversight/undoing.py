@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from dreaming import reminders
 from dreaming.gating.refusals import refusal
 from dreaming.oversight import history
 from memdir.errors import Busy, MemdirError, UsageError, shell_words
@@ -63,12 +64,15 @@ def undo(memory: Memory, target: str | None = None) -> UndoReport:
         if made is None:
             raise Busy(f"{', '.join(commit.paths)} changed while it was being undone.", "Run the same command again.")
         report.undone.append(Undone(commit.id, commit.subject, made))
+    reminders.prepare(memory)
     return report
 
 
 def _inverse(memory: Memory, commit: Commit, notes: Notebook, files: dict[str, str | None]) -> list[Edit]:
     made = [
-        edit for edit in memory.store.edits(commit.id) if layout.is_note(edit.path) or edit.path.startswith("wiki/")
+        edit
+        for edit in memory.store.edits(commit.id)
+        if layout.is_note(edit.path) or edit.path.startswith(f"{layout.WIKI}/")
     ]
     if not made or commit.action in ("init", "forget"):
         hint = "To remove a session or a note, use memctl forget." if commit.action != "forget" else ""
@@ -107,10 +111,11 @@ def _undo_of(commit: Commit) -> str:
 def _change(memory: Memory, commit: Commit, edits: list[Edit]) -> Change:
     evidence = [(ref, next((turn.time for turn in memory.transcripts.at(ref)), commit.time)) for ref in commit.evidence]
     lasting = bool(commit.dream and commit.about)
+    until = "until a note or a session changes" if commit.action in _DERIVED else "without newer evidence"
     return Change(
         "undo",
         f"Undo: {commit.subject}",
-        f"This takes back {commit.id[:12]}." + " No dream will redo it without newer evidence." * lasting,
+        f"This takes back {commit.id[:12]}." + f" No dream will redo it {until}." * lasting,
         tuple(edits),
         events=(refusal("undone", commit.about, commit.action, evidence),) if lasting else (),
         about=_undo_of(commit),

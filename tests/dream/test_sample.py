@@ -2,6 +2,8 @@
 
 import pytest
 
+from dreaming import dream, undo
+from dreaming.demo import sample_memory
 from helpers import git, memctl, memctl_json
 from memdir import Memory
 
@@ -29,3 +31,13 @@ def test_the_demo_mends_the_sample_and_a_second_dream_does_nothing(tmp_path):
     head = git(root, "rev-parse", "HEAD")
     assert memctl_json(root, "dream")["changes"] == []
     assert (git(root, "rev-parse", "HEAD"), git(root, "status", "--porcelain")) == (head, "")
+
+
+def test_the_wiki_stays_as_it_was_undone_until_something_is_new(tmp_path):
+    memory = sample_memory(tmp_path / "sample")
+    dream(memory, judge="rules")
+    undo(memory)
+    assert dream(memory, judge="rules", dry_run=True).changes == []
+    assert dream(memory, judge="rules").changes == []
+    memory.add("The greenhouse door code changes monthly.")
+    assert "wiki" in [change.action for change in dream(memory, judge="rules").changes]

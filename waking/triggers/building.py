@@ -138,9 +138,13 @@ def redactor(memory: Memory) -> Callable[[str], str]:
 
 
 def in_doubt(memory: Memory) -> set[str]:
-    """The keys of the claims that evidence contradicts, or that a waiting proposal would retire."""
+    """The keys of the claims that a waiting proposal would retire, or that evidence contradicts.
+
+    A person who undid or rejected the correction has vouched for the claim.
+    """
     verdicts = {event.get("key", ""): event.get("verdict") for event in memory.ledger.events("verdict")}
     keys = {key for key, verdict in verdicts.items() if verdict == "contradicted"}
+    keys -= {event.get("key", "") for kind in ("undone", "rejected") for event in memory.ledger.events(kind)}
     for path in layout.walk(memory.root, f"{layout.DREAMS}/proposals"):
         from memdir.notes.notebook import read_note
 
