@@ -58,12 +58,10 @@ def recorded(job: str, memory: str, retry: str) -> Iterator[None]:
 
 
 def standing(memory: Memory) -> list[Failure]:
-    """What would stop the next write, whether or not one has been tried."""
-    try:
-        memory.store.redactor.text("")
-    except MemdirError as error:
-        return [Failure("any write", datetime.now(UTC), str(error), error.hint)]
-    return []
+    """The settings that would stop a job, whether or not one has been tried."""
+    from dreaming.oversight.settings import faults
+
+    return [Failure("settings", datetime.now(UTC), str(error), error.hint) for error in faults(memory)]
 
 
 def recent(memory: str) -> list[Failure]:

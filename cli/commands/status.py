@@ -39,7 +39,8 @@ def status(ctx: typer.Context, json: Json = False) -> None:
     _print_set_up(connected, job)
     for failure in failed:
         _row("Failed", (f"{failure.job}, {failure.time.astimezone():%Y-%m-%d %H:%M}: ", "red"), failure.message)
-        _row("", failure.hint)
+        if failure.hint:
+            _row("", failure.hint)
     return None
 
 

@@ -37,3 +37,14 @@ def test_settings_that_would_stop_every_write_are_shown(memory, home):
     file.write_text("[redact")
     (failure,) = memctl_json(memory.root, "status")["failures"]
     assert f"{file} is not valid TOML" in failure["message"]
+
+
+def test_every_table_of_settings_is_checked(memory, home):
+    with (memory.root / "memctl.toml").open("a") as file:
+        file.write("[dream]\nmax_retierd = 0.5\n[verify]\nconfidence = 7\n[wiki]\nenable = false\n")
+    file = home / ".config" / "memctl" / "config.toml"
+    file.parent.mkdir(parents=True)
+    file.write_text("[remind]\ntimeout = 'long'\n")
+    done = memctl(memory.root, "status")
+    assert "Did you mean dream.max_retired?" in done.stderr and "Did you mean wiki.enabled?" in done.stderr
+    assert "[verify] needs a confidence" in done.stdout and "remind.timeout must be a number" in done.stdout
