@@ -9,7 +9,8 @@ def main() -> int:
     if rest[:1] == ["hook"] and not {"--help", "-h"} & set(rest):
         from .hooks.entry import run_hook
 
-        return run_hook(directory, rest[1:])
+        later = (_split_directory(rest[at:])[0] for at in range(1, len(rest)))
+        return run_hook(next(filter(None, later), directory), rest[1:])
     from .app import run
 
     return run(arguments, rest[0] if rest else None)

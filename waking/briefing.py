@@ -13,6 +13,7 @@ from memdir.errors import BadInput
 from memdir.notes.links import find_links
 from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
+from memdir.notes.projects import same_project
 from memdir.store.layout import INDEX, is_markdown, is_note, safe_path
 from memdir.store.redaction import Redactor, RedactSettings
 from memdir.store.tombstones import Tombstones
@@ -89,7 +90,7 @@ def _entries(memory: Memory, project: str) -> list[_Entry]:
     standings = _standings(memory, targets)
     for entry, path in zip(entries, targets, strict=True):
         owner, entry.vital = standings.get(path, ("", False))
-        entry.distance = 1 if owner in ("", "*") else 0 if owner == project else 2
+        entry.distance = 1 if owner in ("", "*") else 0 if same_project(owner, project) else 2
         entry.text = _STRUCK.sub("", entry.text).rstrip()
     return [entry for entry in entries if any(map(str.isalnum, _ITEM.sub("", entry.text, count=1)))]
 

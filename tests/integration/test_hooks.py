@@ -220,3 +220,25 @@ def test_the_frequent_hooks_import_nothing_heavy(name, memory):
     assert "memctl.hooks.entry" in loaded
     assert not {"typing", "dataclasses", "subprocess", "typer", "tomllib", "threading"} & set(loaded)
     assert not failures.recent(str(memory.root))
+
+
+def test_a_note_that_names_the_projects_folder_is_this_projects(fire, memory, project):
+    git(project, "remote", "add", "origin", "git@example.com:acme/shop.git")
+    owners = ["example.com/rival/shop", "*", "Shop"]
+    lines = [f"- [Note {number}](n{number}.md)" for number in range(3)]
+    for number, owner in enumerate(owners):
+        write_note(memory.root, f"n{number}.md", "A fact.", project=owner)
+    (memory.root / "MEMORY.md").write_text("\n".join(lines))
+    assert context(fire("SessionStart")).split("\n")[-4:-1] == lines[::-1]
+
+
+def test_a_conflict_is_news_as_a_proposal_is(memory):
+    write_note(memory.root, "dreams/conflicts/notes/db.md", "The other version.")
+    assert news(memory) == "memctl: 1 proposal waiting (memctl review)."
+
+
+@pytest.mark.parametrize("words", ["hook -C {}", "hook claude-code --directory {}", "hook --directory={} codex"])
+def test_the_memory_may_be_named_after_the_command(memory, project, words):
+    event = json.dumps({"hook_event_name": "SessionStart"})
+    done = memctl(None, *(word.format(memory.root) for word in words.split()), stdin=event)
+    assert f"are kept in {memory.root}" in context(json.loads(done.stdout))

@@ -8,6 +8,7 @@ import os
 import sqlite3
 import time
 
+from memdir.notes.projects import same_project
 from waking.triggers.lexicon import COMMON
 from waking.triggers.trigger import Trigger
 
@@ -99,7 +100,7 @@ class Table:
                 "SELECT key, data, path, stamp, project, expires FROM triggers JOIN notes ON path = note WHERE id = ?"
             )
             for key, data, note, compiled, owner, expires in self._rows(query, number):
-                fits = wanted is None or owner in ("", "*") or _short(owner, wanted) == _short(wanted, owner)
+                fits = wanted is None or owner in ("", "*") or same_project(owner, wanted)
                 if (
                     fits
                     and key not in quiet
@@ -133,8 +134,3 @@ class Table:
         except sqlite3.Error:
             self.close()
             return []
-
-
-def _short(name: str, other: str) -> str:
-    """A project known only by its folder is the same as a remote that ends in that name."""
-    return (name if "/" in other else name.rpartition("/")[2]).lower()
