@@ -56,14 +56,15 @@ def schedule(
 
     if dry_run and action != Action.INSTALL:
         raise UsageError("--dry-run goes with install", "Try: memctl schedule install --dry-run")
-    keys = env_file and str(env_file.expanduser().resolve())
-    asked = Job(at, scheduler or "", judge, model, max_calls, keys or None)
+    keys = str(env_file.expanduser().resolve()) if env_file else None
+    asked = Job(at, scheduler or "", judge, model, max_calls, keys)
     if action == Action.RUN:
         job = Job.load(job_file)
         if job_file and not job:
             raise UsageError(f"{job_file} is missing or damaged", "Set the job up again with: memctl schedule install")
         job = job or asked
         job = replace(job, judge=judge, model=model) if judge or model else job
+        job = replace(job, max_calls=job.max_calls if max_calls is None else max_calls, env_file=keys or job.env_file)
         return _run(job if job_file else replace(job, extra=_extra(ctx)), if_due, probe, json)
     from ..nightly import installing
 

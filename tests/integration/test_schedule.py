@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from helpers import MEMCTL, git, memctl, memctl_json, write_session
-from memctl import failures
+from memctl import app, failures
 from memctl.nightly import installing, running
 from memctl.nightly.job import Job, log_file, mark
 from memdir import Memory
@@ -163,3 +163,14 @@ def test_an_overlapping_run_exits_quietly(memory):
     with locked(Path(state_folder(), "nightly.lock"), "the job"):
         done = memctl(None, "schedule", "run")
     assert done.stdout + done.stderr == ""
+
+
+def test_limits_that_are_given_to_run_replace_those_of_the_installed_job(memory, tmp_path, monkeypatch):
+    register(memory.root)
+    Job(judge="rules", max_calls=40).save()
+    (keys := tmp_path / "keys").write_text("")
+    jobs = []
+    monkeypatch.setattr(running, "run", lambda job, **_: jobs.append(job))
+    for options in ([], ["--max-calls", "0", "--env-file", str(keys)]):
+        assert app.run(["schedule", "run", *options], "schedule") == 0
+    assert [(job.judge, job.max_calls, job.env_file) for job in jobs] == [("rules", 40, None), ("rules", 0, str(keys))]
