@@ -92,13 +92,17 @@ def init(
         events = date_adopted(memory, found, _history(source or root) if source or has_commits else {})
         if found and (project := project or _project(source or root)):
             events.append({"kind": "adopted", "project": project, "notes": found})
-        subject = f"Adopt {len(found)} note{'s' * (len(found) != 1)}" if found else "Start a memory"
         memory.store.snapshot(
-            Change("init", subject, "The files are as they were found." * bool(found), events=tuple(events))
+            Change("init", _subject(found), "The files are as they were found." * bool(found), events=tuple(events))
         )
     else:
         memory.store.snapshot()
     return InitReport(root, not existed, sum(note != INDEX for note in notes), outer)
+
+
+def _subject(found: list[str]) -> str:
+    notes = sum(path != INDEX for path in found)
+    return f"Adopt {notes} note{'s' * (notes != 1)}" if notes else f"Adopt {INDEX}" if found else "Start a memory"
 
 
 def _make_repository(root: Path, had_repository: bool) -> None:

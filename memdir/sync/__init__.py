@@ -107,7 +107,7 @@ def _require_same_epoch(memory: Memory, remote: Remote, theirs: str) -> None:
         raise MemdirError(
             f"This memory was purged, and {address} still has the history from before. Nothing was merged.",
             "Replace the remote's history, which drops whatever was pushed since your last sync:\n"
-            f"  git -C {root} push --force {remote.name} HEAD:refs/heads/{remote.branch}\n"
+            f"  git -C {shell_words(root)} push --force {remote.name} HEAD:refs/heads/{remote.branch}\n"
             "Then run memctl sync on each other machine, and follow its steps.",
         )
     raise MemdirError(

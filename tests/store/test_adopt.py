@@ -218,3 +218,10 @@ def test_adopting_a_repository_with_a_remote_says_where_transcripts_would_go(tmp
     (warning,) = listener.warnings
     assert "would send them to origin" in warning
     assert shlex.split(warning.partition("apart: ")[2])[-1] == str(tmp_path / "my code")
+
+
+def test_the_commit_counts_the_notes_as_the_command_does(tmp_path):
+    (tmp_path / "MEMORY.md").write_text("# Memory\n")
+    write_note(tmp_path, "db.md", "The database is Postgres.")
+    assert "Adopted 1 note in" in memctl(None, "init", tmp_path).stdout
+    assert git(tmp_path, "log", "--format=%s").strip() == "Adopt 1 note"
