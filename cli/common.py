@@ -9,6 +9,7 @@ import json
 import re
 import sys
 from datetime import datetime
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,8 +21,20 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from memdir import Memory
+    from memdir.progress import Progress
 
 PARTLY_DONE = 3
+
+
+class JudgeName(StrEnum):
+    RULES = "rules"
+    LOCAL = "local"
+
+
+Judge = Annotated[JudgeName | None, typer.Option(help="Embedded models (the default), or rules alone.")]
+Model = Annotated[str | None, typer.Option(help="A litellm name, claude, codex, or a command of yours.")]
+Deep = Annotated[bool, typer.Option("--deep", help="Search by meaning too, with two small local models.")]
+Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only this project, and what belongs to all.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing but errors.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
@@ -43,11 +56,16 @@ def open_memory(ctx: typer.Context, *, quiet: bool = False) -> Memory:
     from memdir import Memory
     from memdir.store.locate import locate
 
+    return Memory(locate(directory(ctx)), progress=progress_for(ctx, quiet=quiet))
+
+
+def progress_for(ctx: typer.Context, *, quiet: bool = False) -> Progress:
+    """Bars on stderr that go when the command ends, however it ends."""
     from .progress import ConsoleProgress
 
     progress = ConsoleProgress(quiet=quiet)
     ctx.call_on_close(progress.close)
-    return Memory(locate(directory(ctx)), progress=progress)
+    return progress
 
 
 def printable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Changes and their evidence, as a person reads them in a terminal."""
+"""Commits, changes and their evidence, as a person reads them in a terminal."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from .common import Part, day, say
 
 if TYPE_CHECKING:
     from dreaming.oversight.explaining import Said
+    from memdir.store.history import Commit
     from memdir.types import Edit, Evidence
 
 _STYLES = {"+": "green", "-": "red", "@": "dim"}
@@ -20,7 +21,7 @@ def print_edits(edits: Iterable[Edit], *, context: int = 2, indent: str = "", qu
     """Each file's changed lines with the changed words marked, then, with `quotes`, what its new footnotes quote."""
     from dataclasses import replace
 
-    from dreaming.gating.proposals import diff
+    from memdir.notes.aligning import unified
     from memdir.notes.citations import definitions
     from memdir.notes.note import Note
 
@@ -32,7 +33,7 @@ def print_edits(edits: Iterable[Edit], *, context: int = 2, indent: str = "", qu
         before, after = (text and without_footnotes(text) for text in (edit.before, edit.after))
         if after and before is None and not context:  # in brief, a new note is its body
             after = after[Note(edit.path, after).body_start :].lstrip("\r\n")
-        for parts in _marked(diff(replace(edit, before=before, after=after), context).split("\n")[3:-1]):
+        for parts in _marked(unified(replace(edit, before=before, after=after), context).split("\n")[3:-1]):
             say(indent, *parts, hang=len(indent) + 2)
         known = definitions(edit.before or "")
         for mark, evidence in definitions(edit.after or "").items():
@@ -70,3 +71,19 @@ def print_evidence(evidence: Evidence, excerpt: Iterable[Said] = (), *, indent: 
         say(indent, "> " if cited else "  ", (f"{said.role:>9}: ", "dim"), *words, hang=len(indent) + 13)
     if not turns:
         say(indent, f'> "{evidence.quote}"', hang=len(indent) + 2)
+
+
+def print_commit(commit: Commit, *, indent: str = "", dated: bool = False) -> None:
+    action = (f"{commit.action or 'edit':8}", ACTION_STYLES.get(commit.action, "blue"))
+    say(
+        indent,
+        (f"{commit.id[:7]} {day(commit.time) + ' ' if dated else ''}", "dim"),
+        action,
+        commit.subject,
+        hang=len(indent) + (27 if dated else 16),
+    )
+
+
+def commit_fields(commit: Commit) -> dict[str, object]:
+    fields = {name: getattr(commit, name) for name in ("time", "action", "dream", "subject", "reason", "paths")}
+    return {"commit": commit.id, **fields, "evidence": commit.evidence}

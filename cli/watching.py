@@ -26,8 +26,8 @@ from memdir.transcripts.routing import Router
 from . import failures
 from .common import count
 from .hooks.queue import wait_for
-from .nightly.running import describe_capture
 from .program import for_memory
+from .unattended import describe_capture
 
 _WRITES = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent]
 _WRITES += [events.DirMovedEvent, events.DirDeletedEvent]

@@ -48,7 +48,7 @@ def compare(before: str, after: str) -> list[Run]:
 
 def without_footnotes(text: str) -> str:
     """A note without our footnotes, their marks, or the blank line that set them off."""
-    bare = citations.MARK.sub("", citations.DEFINITION.sub("", text))
+    bare = citations.stripped(text)
     return bare if bare == text else bare.rstrip() + "\n"
 
 

@@ -82,6 +82,11 @@ def squeeze(text: str) -> str:
     return " ".join(text.split())
 
 
+def lines_of(text: str) -> list[str]:
+    """The lines with their ends. Unlike `str.splitlines`, only a line feed ends one, as in git."""
+    return re.findall(r"[^\n]+\n?|\n", text)
+
+
 def parse_time(value: object) -> datetime | None:
     """Read a time from ISO text, an unambiguous spelling, or epoch seconds or milliseconds. No zone means UTC."""
     time = None

@@ -11,7 +11,7 @@ from typing import Any
 from memdir.errors import BadInput
 from memdir.progress import SILENT, Progress
 from memdir.store import locate
-from memdir.store.layout import note_paths
+from memdir.store.layout import SETTINGS, note_paths
 from memdir.store.places import default_memory
 from memdir.store.projects import project_of
 from memdir.store.settings import update_user, user_section
@@ -77,9 +77,7 @@ class Plan:
         """Whether there is nothing to do."""
         if self.removing:
             return not (self.changes or self.memories)
-        ready = all(
-            _registered(home) == root and (root / "memctl.toml").exists() for home, root in self.memories.items()
-        )
+        ready = all(_registered(home) == root and (root / SETTINGS).exists() for home, root in self.memories.items())
         return ready and not self.changes
 
     def apply(self, progress: Progress = SILENT) -> None:
@@ -93,7 +91,7 @@ class Plan:
             state.remove(self.connection.receipt)
             return
         for home, root in self.memories.items():
-            if not (root / "memctl.toml").exists():
+            if not (root / SETTINGS).exists():
                 native = home is not None and root == claude.memory_folder(home).resolve()
                 init(root, project=project_of(home) if home and native else None, progress=progress)
         files.write(self.changes)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ..common import PARTLY_DONE, Json, count, day, emit, open_memory, say
-from .search import Deep, Project, hit_fields, show_hits
+from ..common import PARTLY_DONE, Deep, Json, Project, count, day, emit, open_memory, say
+from ..hits import hit_fields, show_hits
 
 
 def ask(

@@ -97,7 +97,8 @@ def _stops_auto_dream(connection: Connection, wanted: bool | None, *, ask: bool)
 
 
 def _describe(plan: Plan, json: bool) -> dict[str, Any]:
-    from dreaming.gating.proposals import diff
+    from memdir.notes.aligning import unified
+    from memdir.store.layout import SETTINGS
     from memdir.store.redaction import Redactor, RedactSettings
     from memdir.store.settings import user_section
     from memdir.types import Edit
@@ -113,18 +114,20 @@ def _describe(plan: Plan, json: bool) -> dict[str, Any]:
             else:
                 print_edits([edit])
         for home, root in plan.memories.items():
-            found = "" if (root / "memctl.toml").exists() else " (to adopt)" if root.is_dir() else " (new)"
+            found = "" if (root / SETTINGS).exists() else " (to adopt)" if root.is_dir() else " (new)"
             sessions = f"Sessions in {home}" if home else "Sessions in any project with no memory of its own"
             say(sessions, " no longer go to " if plan.removing else " go to ", (str(root), "bold"), found)
     return {
         "agent": plan.connection.agent,
         "project": plan.connection.project,
         "memories": [{"project": home, "memory": root} for home, root in plan.memories.items()],
-        "changes": [{"path": edit.path, "diff": diff(edit)} for edit in edits],
+        "changes": [{"path": edit.path, "diff": unified(edit)} for edit in edits],
     }
 
 
 def _apply(plan: Plan, json: bool) -> dict[str, Any]:
+    from memdir.store.layout import SETTINGS
+
     from ..agents import claude
     from ..progress import ConsoleProgress
 
@@ -136,7 +139,7 @@ def _apply(plan: Plan, json: bool) -> dict[str, Any]:
         return {"applied": not done}
     say((f"{agent} is connected already." if done else f"Connected {agent}. {_NEXT[agent]}", "bold"), err=json)
     native = claude.memory_folder(home or Path.cwd()).resolve()
-    if agent == Agent.CLAUDE_CODE and any(native.glob("*.md")) and not (native / "memctl.toml").exists():
+    if agent == Agent.CLAUDE_CODE and any(native.glob("*.md")) and not (native / SETTINGS).exists():
         say(f"Claude Code's own notes in {native} still load, but are not checked.", err=json)
     return {"applied": not done}
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..common import Json, count, emit, say
-from .dream import JudgeName, print_report, report_fields
+from ..common import Json, JudgeName, count, emit, progress_for, say
+from ..reports import print_report, report_fields
 
 
 def demo(
@@ -23,11 +23,7 @@ def demo(
     import dreaming
     from dreaming.demo import sample_memory
 
-    from ..progress import ConsoleProgress
-
-    progress = ConsoleProgress()
-    ctx.call_on_close(progress.close)
-    memory = sample_memory(folder, progress)
+    memory = sample_memory(folder, progress_for(ctx))
     if not json:
         notes, sessions = count(len(memory.notes()) - 1, "note"), count(len(memory.transcripts.sessions()), "session")
         say(f"A plant nursery's memory: {notes} and {sessions}. Dreaming…\n")

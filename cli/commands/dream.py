@@ -1,30 +1,24 @@
 from __future__ import annotations
 
-from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..common import PARTLY_DONE, Json, Quiet, count, emit, open_memory, say
-from ..diffs import ACTION_STYLES, print_edits
+from ..common import PARTLY_DONE, Json, Judge, Model, Quiet, emit, open_memory, progress_for, say
+from ..reports import print_report, report_fields
 
 if TYPE_CHECKING:
-    from dreaming.report import Entry, Report
+    from dreaming.report import Report
 
 _LIMITS = "Limits"
-
-
-class JudgeName(StrEnum):
-    RULES = "rules"
-    LOCAL = "local"
 
 
 def dream(
     ctx: typer.Context,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Show the diffs and write nothing.")] = False,
     review: Annotated[bool, typer.Option("--review", help="Propose every change instead of making it.")] = False,
-    judge: Annotated[JudgeName | None, typer.Option(help="Embedded models (the default), or rules alone.")] = None,
-    model: Annotated[str | None, typer.Option(help="A litellm name, claude, codex, or a command of yours.")] = None,
+    judge: Judge = None,
+    model: Model = None,
     every: Annotated[bool, typer.Option("--all", help="Dream over every registered memory.")] = False,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Read and judge on the Dask cluster with this scheduler.")
@@ -45,8 +39,6 @@ def dream(
     from memdir.errors import MemdirError
     from memdir.models.budget import Budget
     from memdir.store.locate import all_registered
-
-    from ..progress import ConsoleProgress
 
     def run(memory: Memory) -> Report:
         budget = Budget(max_calls, max_tokens, max_cost, max_minutes)
@@ -69,7 +61,9 @@ def dream(
         if not (json or quiet):
             say((str(root), "bold"))
         try:
-            results.append({"memory": root, **report_fields(run(Memory(root, progress=ConsoleProgress(quiet=quiet))))})
+            results.append(
+                {"memory": root, **report_fields(run(Memory(root, progress=progress_for(ctx, quiet=quiet))))}
+            )
         except MemdirError as error:
             say(("Error: ", "bold red"), f"{root}: {error}", err=True)
             results.append({"memory": root, "failures": [str(error)]})
@@ -78,51 +72,3 @@ def dream(
     elif not results and not quiet:
         say("No memory is registered. Register one with: memctl connect")
     raise typer.Exit(PARTLY_DONE if any(result["failures"] for result in results) else 0)
-
-
-def print_report(report: Report, *, diffs: bool = False, hints: bool = True) -> None:
-    if report.idle:
-        say("Nothing is new since the last dream.")
-        return
-    for entry in report.changes:
-        commit = f"{entry.commit[:7]} " if entry.commit else ""
-        say((commit, "dim"), (f"{entry.action:8}", ACTION_STYLES.get(entry.action, "blue")), entry.subject)
-        if report.dry_run or (diffs and entry.action != "wiki"):
-            print_edits(entry.edits, context=0 if diffs else 2, indent="    ")
-            say()
-    for entry in report.proposals:
-        say((f"{entry.id}  ", "dim"), ("propose ", "magenta"), entry.subject)
-        if report.dry_run:
-            print_edits(entry.edits, indent="    ")
-            say()
-    made = count(len(report.changes), "change")
-    proposed = f" and {count(len(report.proposals), 'proposal')}" if report.proposals else ""
-    what = f"A dream would make {made}{proposed}" if report.dry_run else f"Dream {report.id} made {made}{proposed}"
-    say((what, "bold"), f" (judge: {report.judge}).")
-    for label, numbers in (("Work", report.counts), ("Skipped", report.skipped)):
-        if numbers:
-            say((f"{label}: " + "; ".join(f"{name}: {n:,}" for name, n in numbers.items()), "dim"))
-    for label, usage in (("Model", report.usage), ("Still to ask the model", report.usage.get("estimate") or {})):
-        if usage.get("calls"):
-            cost = "cost unknown" if usage.get("cost") is None else f"${usage['cost']:.2f}"
-            say(f"{label}: {count(usage['calls'], 'call')}, {count(usage['tokens'], 'token')}, {cost}.")
-    if report.unfinished:
-        say("Some work is left, which the next dream takes up.")
-    if hints and not report.dry_run:
-        if report.changes:
-            say("Read the changes with `memctl diff`, or take them back with `memctl undo`.")
-        if report.proposals:
-            say("Decide on the proposals with `memctl review`.")
-
-
-def report_fields(report: Report) -> dict[str, Any]:
-    from dreaming.gating.proposals import diff
-
-    def fields(entry: Entry, key: str) -> dict[str, Any]:
-        shown = {name: getattr(entry, name) for name in (key, "action", "subject", "reason", "paths", "evidence")}
-        return shown | ({"diff": "".join(map(diff, entry.edits))} if report.dry_run else {})
-
-    return vars(report) | {
-        "changes": [fields(entry, "commit") for entry in report.changes],
-        "proposals": [fields(entry, "id") for entry in report.proposals],
-    }

@@ -1,15 +1,12 @@
 from __future__ import annotations
 
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ..common import PARTLY_DONE, Json, day, emit, open_memory, say
-from ..diffs import ACTION_STYLES, print_edits
-
-if TYPE_CHECKING:
-    from memdir.store.history import Commit
+from ..diffs import commit_fields, print_commit, print_edits
 
 Target = Annotated[
     str | None, typer.Argument(metavar="[COMMIT|DREAM]", help="The default is the last dream that changed something.")
@@ -53,15 +50,16 @@ def diff(
 
     Example: memctl diff
     """
-    from dreaming.gating import proposals
     from dreaming.oversight import history
+    from memdir.notes.aligning import unified
+    from memdir.store.layout import DREAMS, WIKI
 
     memory = open_memory(ctx)
     commits = history.select(memory, target)[::-1]
-    hidden = ("dreams/",) if wiki or len(commits) == 1 else ("dreams/", "wiki/")
+    hidden = (f"{DREAMS}/",) if wiki or len(commits) == 1 else (f"{DREAMS}/", f"{WIKI}/")
     changes = [(c, [e for e in memory.store.edits(c.id) if not e.path.startswith(hidden)]) for c in commits]
     if json:
-        return emit({"changes": [commit_fields(c) | {"diff": "".join(map(proposals.diff, e))} for c, e in changes]})
+        return emit({"changes": [commit_fields(c) | {"diff": "".join(map(unified, e))} for c, e in changes]})
     for commit, edits in changes:
         print_commit(commit)
         if commit.reason and edits:
@@ -91,19 +89,3 @@ def undo(ctx: typer.Context, target: Target = None, json: Json = False) -> None:
     for item in report.left:
         say(("Left ", "yellow"), f"{item.commit[:7]} {item.subject}: {item.problem}", err=True)
     raise typer.Exit(PARTLY_DONE if report.left else 0)
-
-
-def print_commit(commit: Commit, *, indent: str = "", dated: bool = False) -> None:
-    action = (f"{commit.action or 'edit':8}", ACTION_STYLES.get(commit.action, "blue"))
-    say(
-        indent,
-        (f"{commit.id[:7]} {day(commit.time) + ' ' if dated else ''}", "dim"),
-        action,
-        commit.subject,
-        hang=len(indent) + (27 if dated else 16),
-    )
-
-
-def commit_fields(commit: Commit) -> dict[str, object]:
-    fields = {name: getattr(commit, name) for name in ("time", "action", "dream", "subject", "reason", "paths")}
-    return {"commit": commit.id, **fields, "evidence": commit.evidence}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..common import Json, count, directory, emit, say
+from ..common import Json, count, directory, emit, progress_for, say
 
 
 def init(
@@ -27,15 +27,12 @@ def init(
     """
     from memdir import adopt
     from memdir.errors import shell_words
+    from memdir.store.layout import INDEX
     from memdir.store.locate import locate
 
-    from ..progress import ConsoleProgress
-
-    progress = ConsoleProgress(quiet=False)
-    ctx.call_on_close(progress.close)
     root = locate(folder or directory(ctx))
-    had_index = (root / "MEMORY.md").is_file()
-    report = adopt.init(root, source, project=project, progress=progress)
+    had_index = (root / INDEX).is_file()
+    report = adopt.init(root, source, project=project, progress=progress_for(ctx))
     if as_json:
         emit(report)
         return

@@ -98,8 +98,8 @@ def _decide(memory: Memory, proposal: Proposal, decision: str) -> str | None:
 
 
 def _as_json(proposal: Proposal) -> dict[str, object]:
-    from dreaming.gating.proposals import diff
+    from memdir.notes.aligning import unified
 
     change = proposal.change
     fields = {name: getattr(change, name) for name in ("action", "subject", "reason", "doubt", "paths", "evidence")}
-    return {"id": proposal.id, **fields, "diff": "".join(map(diff, change.edits))}
+    return {"id": proposal.id, **fields, "diff": "".join(map(unified, change.edits))}

@@ -9,8 +9,7 @@ import typer
 
 from memdir.errors import UsageError
 
-from ..common import PARTLY_DONE, Json, count, directory, emit, say
-from .dream import JudgeName
+from ..common import PARTLY_DONE, Json, Judge, Model, count, directory, emit, say
 
 if TYPE_CHECKING:
     from ..nightly.installing import Schedule
@@ -36,8 +35,8 @@ def schedule(
     action: Annotated[Action, typer.Argument(help="`run` does the night's work now.")] = Action.SHOW,
     at: Annotated[str, typer.Option(metavar="HH:MM", help="The local time to run at.")] = "03:00",
     scheduler: Annotated[SchedulerName | None, typer.Option(help="Default: the one that suits this machine.")] = None,
-    judge: Annotated[JudgeName | None, typer.Option(help="Embedded models (the default), or rules alone.")] = None,
-    model: Annotated[str | None, typer.Option(help="A litellm name, claude, codex, or a command of yours.")] = None,
+    judge: Judge = None,
+    model: Model = None,
     max_calls: Annotated[int | None, typer.Option(min=0, help="Model calls a night, for each memory.")] = None,
     env_file: Annotated[Path | None, typer.Option(metavar="FILE", help="NAME=value lines, such as API keys.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Show what would be installed.")] = False,

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..common import Quiet, open_memory, say
-from .dream import JudgeName
+from ..common import Judge, Model, Quiet, open_memory, say
 
 
 def watch(
@@ -18,8 +17,8 @@ def watch(
     dream_after: Annotated[
         float | None, typer.Option(min=0, metavar="MINUTES", help="Dream when so long idle.")
     ] = None,
-    judge: Annotated[JudgeName | None, typer.Option(help="Embedded models (the default), or rules alone.")] = None,
-    model: Annotated[str | None, typer.Option(help="A litellm name, claude, codex, or a command of yours.")] = None,
+    judge: Judge = None,
+    model: Model = None,
     poll: Annotated[bool, typer.Option("--poll", help="Poll for changes, as a network drive needs.")] = False,
     quiet: Quiet = False,
 ) -> None:
@@ -33,7 +32,7 @@ def watch(
     from datetime import datetime
     from functools import partial
 
-    from ..nightly.running import dream_unattended
+    from ..unattended import dream_unattended
     from ..watching import Watcher
 
     def tell(line: str) -> None:

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common import Json, day, emit, open_memory, say
-from ..diffs import print_evidence
-from .history import commit_fields, print_commit
+from ..diffs import commit_fields, print_commit, print_evidence
 
 if TYPE_CHECKING:
     from dreaming.oversight.explaining import Explanation

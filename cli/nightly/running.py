@@ -7,21 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memdir import Memory
-from memdir.errors import Busy, MemdirError
+from memdir.errors import Busy
 from memdir.progress import SILENT, Progress
+from memdir.store.layout import SETTINGS
 from memdir.store.locks import locked
 from memdir.store.places import state_folder
 
 from .. import failures
 from ..common import count
 from ..program import for_memory
+from ..unattended import describe_capture, dream_unattended
 from .job import Job, log_file, mark
-
-if TYPE_CHECKING:
-    from memdir.transcripts.capture import CaptureReport
 
 _LOG_BYTES = 1_000_000
 
@@ -80,7 +78,7 @@ class _Night:
                     self._tell(Step(root, name, f"skipped. {error}"))
                 except Exception as error:
                     self._tell(Step(root, name, str(error) or repr(error), failed=True))
-                    if not (root / "memctl.toml").exists():
+                    if not (root / SETTINGS).exists():
                         break
                 else:
                     if outcome:
@@ -93,28 +91,6 @@ class _Night:
 
     def _dream(self, memory: Memory) -> str:
         return dream_unattended(memory, self._job.judge, self._job.model, self._job.max_calls)
-
-
-def describe_capture(report: CaptureReport, progress: Progress) -> str:
-    """Warn of what could not be read, and say in a few words what was new, if anything."""
-    for skipped in report.skipped:
-        if skipped.failed:
-            progress.warn(f"Skipped {skipped.source}: {skipped.reason}")
-    turns = sum(each.turns for each in report.captured)
-    return f"{count(turns, 'new turn')} in {count(len(report.captured), 'transcript')}" if report.captured else ""
-
-
-def dream_unattended(memory: Memory, judge: str | None, model: str | None, max_calls: int | None = None) -> str:
-    """Dream, and say in a few words what came of it. A dream that stopped early raises, for `status` to show."""
-    import dreaming
-    from memdir.models.budget import Budget
-
-    report = dreaming.dream(memory, judge=judge, model=model, budget=Budget(max_calls))
-    if report.failures:
-        raise MemdirError(f"Dream {report.id} stopped early: {'; '.join(report.failures)}")
-    if report.idle:
-        return "nothing new"
-    return f"{report.id}: {count(len(report.changes), 'change')}, {count(len(report.proposals), 'proposal')}"
 
 
 def _sync(memory: Memory) -> str:

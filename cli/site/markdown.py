@@ -62,7 +62,7 @@ class _Rendering:
         for number, (claim, _) in enumerate(self._claims):
             pieces += [note.text[done : claim.end], f" {{{stamp}:{number}}}"]
             done = claim.end
-        source = citations.MARK.sub("", citations.DEFINITION.sub("", "".join([*pieces, note.text[done:]])))
+        source = citations.stripped("".join([*pieces, note.text[done:]]))
         env = {"mark": re.compile(rf"\{{{stamp}:(\d+)\}}")}
         tokens = parser.parse(source, env)
         if tokens and tokens[0].tag == "h1" and tokens[1].content == note.title:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from memdir.notes.aligning import align
 from memdir.notes.transplant import carry
 from memdir.store.redaction import Redactor
+from memdir.text import lines_of
 from memdir.types import Edit
 
 _MARKER = re.compile(r"(\[(?:REDACTED:[\w-]+|FORGOTTEN)\])")
@@ -26,7 +27,7 @@ def carry_masked(edit: Edit, current: str | None, redactor: Redactor) -> Edit | 
         return carried
     if carried.after is None:
         return replace(carried, before=current)
-    real, old, new = (re.findall(r"[^\n]+\n?|\n", text) for text in (current, shown, carried.after))
+    real, old, new = map(lines_of, (current, shown, carried.after))
     parts = []
     for tag, i, j, k, m in align(old, new):
         was = "".join(real[i:j])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from dataclasses import dataclass, replace
 
@@ -11,6 +10,7 @@ from dreaming.gating.masking import carry_masked, masked
 from memdir import Memory
 from memdir.errors import BadInput, MemdirError
 from memdir.notes import citations, frontmatter
+from memdir.notes.aligning import NO_FILE, unified
 from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.notes.transplant import carry
@@ -21,7 +21,6 @@ from memdir.types import Change, Edit, Evidence, digest
 
 FOLDER = f"{layout.DREAMS}/proposals"
 
-_NO_FILE = "/dev/null"
 _DIFF = re.compile(r"^(`{3,})diff\n--- (.*)\n\+\+\+ (.*)\n((?:[-+ @].*\n|\n)*?)\1$", re.M)
 _URGENCY = ("correct", "dispute", "conflict", "expire", "learn", "merge")
 
@@ -77,17 +76,10 @@ class Proposal:
         parts = [frontmatter.write(fields | {"held": self.held or None}), f"Decide with `memctl review {self.id}`.\n"]
         if change.evidence:
             parts.append("".join(f"- {citations.describe(item, self.path)}\n" for item in change.evidence))
-        for patch in (diff(masked(edit, redactor)) for edit in change.edits):
+        for patch in (unified(masked(edit, redactor)) for edit in change.edits):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", patch))])
             parts.append(f"{fence}diff\n{patch}{fence}\n")
         return "\n".join(parts)
-
-
-def diff(edit: Edit, context: int = 2) -> str:
-    """An edit as a unified diff."""
-    old, new = (re.findall(r"[^\n]+\n?|\n", (text or "").replace("\r\n", "\n")) for text in (edit.before, edit.after))
-    names = (_NO_FILE if edit.before is None else edit.path, _NO_FILE if edit.after is None else edit.path)
-    return "".join(line.removesuffix("\n") + "\n" for line in difflib.unified_diff(old, new, *names, n=context))
 
 
 def waiting(memory: Memory) -> list[Proposal]:
@@ -160,6 +152,4 @@ def _parse(note: Note) -> Proposal:
 def _edit(old: str, new: str, hunks: str) -> Edit:
     lines = [line or " " for line in hunks.split("\n")[:-1]]
     before, after = ("".join(f"{line[1:]}\n" for line in lines if line[0] in kept) for kept in (" -", " +"))
-    return Edit(
-        new if old == _NO_FILE else old, None if old == _NO_FILE else before, None if new == _NO_FILE else after
-    )
+    return Edit(new if old == NO_FILE else old, None if old == NO_FILE else before, None if new == NO_FILE else after)

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, unified_diff
 
+from memdir.text import lines_of
+from memdir.types import Edit
+
+NO_FILE = "/dev/null"
 _EXACT = 250_000
 """Pairs of pieces up to which every piece may anchor a match. Past it, common ones such as blank lines may not."""
 
@@ -24,3 +28,10 @@ def align(old: Sequence[str], new: Sequence[str]) -> list[tuple[str, int, int, i
         *((tag, head + i, head + j, head + k, head + m) for tag, i, j, k, m in middle),
         *([("equal", old_end, len(old), new_end, len(new))] if tail else []),
     ]
+
+
+def unified(edit: Edit, context: int = 2) -> str:
+    """An edit as a unified diff."""
+    old, new = (lines_of((text or "").replace("\r\n", "\n")) for text in (edit.before, edit.after))
+    names = (NO_FILE if edit.before is None else edit.path, NO_FILE if edit.after is None else edit.path)
+    return "".join(line.removesuffix("\n") + "\n" for line in unified_diff(old, new, *names, n=context))

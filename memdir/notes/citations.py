@@ -14,7 +14,7 @@ from memdir.types import Evidence, Role, digest
 MARK = re.compile(r"\[\^(m-[0-9a-f]{8})\](?!:)")
 DEFINITION = re.compile(r"^\[\^(m-[0-9a-f]{8})\]: ([^\r\n]*)(?:\r?\n|\Z)", re.M)
 MOST_PER_CLAIM = 2
-LONGEST_QUOTE = 200
+_LONGEST_QUOTE = 200
 
 _WORDING = re.compile(r'(\w+)(?:, ([\d-]+))?: "(.*)" \(\[source\]\((\S+)#L(\d{1,12})\)\)\s*')
 _SPECIAL = re.compile(r"[\\`*\[\]<~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
@@ -29,10 +29,10 @@ def escape(text: str) -> str:
 def shorten(words: str) -> str:
     """The start of a quote, up to any control character and short enough for a footnote."""
     words = next((part for part in _CONTROLS.split(squeeze(words)) if part), "")
-    if len(words) <= LONGEST_QUOTE:
+    if len(words) <= _LONGEST_QUOTE:
         return words
-    cut = words.rfind(" ", LONGEST_QUOTE // 2, LONGEST_QUOTE + 1)
-    return words[: cut if cut > 0 else LONGEST_QUOTE]
+    cut = words.rfind(" ", _LONGEST_QUOTE // 2, _LONGEST_QUOTE + 1)
+    return words[: cut if cut > 0 else _LONGEST_QUOTE]
 
 
 def label(evidence: Evidence) -> str:
@@ -62,6 +62,12 @@ def parse(wording: str) -> Evidence | None:
     return Evidence(path, int(match[5]), cast(Role, match[1]), words, parse_time(match[2]))
 
 
+def undefine(text: str, marks: set[str]) -> str:
+    """Drop the definitions of those of these marks that `text` no longer uses."""
+    unused = marks - set(MARK.findall(text))
+    return DEFINITION.sub(lambda match: "" if match[1] in unused else match[0], text) if unused else text
+
+
 def settle(text: str, sources: Iterable[str], newline: str = "\n") -> str:
     """Give each mark in `text` its definition, from `sources` if need be, and drop the definitions of no mark."""
     used = dict.fromkeys(MARK.findall(text), True)
@@ -73,6 +79,11 @@ def settle(text: str, sources: Iterable[str], newline: str = "\n") -> str:
         kept = define(kept, mark, known[mark], newline)
     # A definition needs a blank line between it and the prose above.
     return re.sub(r"(?m)^(?!\[\^)([^\S\n]*+\S.*+\n)(?=\[\^m-[0-9a-f]{8}\]:)", rf"\1{newline}", kept)
+
+
+def stripped(text: str) -> str:
+    """`text` without our footnotes and their marks."""
+    return MARK.sub("", DEFINITION.sub("", text))
 
 
 def without_blank_end(text: str) -> str:

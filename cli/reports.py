@@ -1,0 +1,59 @@
+"""A dream's report, for a terminal and for `--json`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .common import count, say
+from .diffs import ACTION_STYLES, print_edits
+
+if TYPE_CHECKING:
+    from dreaming.report import Entry, Report
+
+
+def print_report(report: Report, *, diffs: bool = False, hints: bool = True) -> None:
+    if report.idle:
+        say("Nothing is new since the last dream.")
+        return
+    for entry in report.changes:
+        commit = f"{entry.commit[:7]} " if entry.commit else ""
+        say((commit, "dim"), (f"{entry.action:8}", ACTION_STYLES.get(entry.action, "blue")), entry.subject)
+        if report.dry_run or (diffs and entry.action != "wiki"):
+            print_edits(entry.edits, context=0 if diffs else 2, indent="    ")
+            say()
+    for entry in report.proposals:
+        say((f"{entry.id}  ", "dim"), ("propose ", "magenta"), entry.subject)
+        if report.dry_run:
+            print_edits(entry.edits, indent="    ")
+            say()
+    made = count(len(report.changes), "change")
+    proposed = f" and {count(len(report.proposals), 'proposal')}" if report.proposals else ""
+    what = f"A dream would make {made}{proposed}" if report.dry_run else f"Dream {report.id} made {made}{proposed}"
+    say((what, "bold"), f" (judge: {report.judge}).")
+    for label, numbers in (("Work", report.counts), ("Skipped", report.skipped)):
+        if numbers:
+            say((f"{label}: " + "; ".join(f"{name}: {n:,}" for name, n in numbers.items()), "dim"))
+    for label, usage in (("Model", report.usage), ("Still to ask the model", report.usage.get("estimate") or {})):
+        if usage.get("calls"):
+            cost = "cost unknown" if usage.get("cost") is None else f"${usage['cost']:.2f}"
+            say(f"{label}: {count(usage['calls'], 'call')}, {count(usage['tokens'], 'token')}, {cost}.")
+    if report.unfinished:
+        say("Some work is left, which the next dream takes up.")
+    if hints and not report.dry_run:
+        if report.changes:
+            say("Read the changes with `memctl diff`, or take them back with `memctl undo`.")
+        if report.proposals:
+            say("Decide on the proposals with `memctl review`.")
+
+
+def report_fields(report: Report) -> dict[str, Any]:
+    from memdir.notes.aligning import unified
+
+    def fields(entry: Entry, key: str) -> dict[str, Any]:
+        shown = {name: getattr(entry, name) for name in (key, "action", "subject", "reason", "paths", "evidence")}
+        return shown | ({"diff": "".join(map(unified, entry.edits))} if report.dry_run else {})
+
+    return vars(report) | {
+        "changes": [fields(entry, "commit") for entry in report.changes],
+        "proposals": [fields(entry, "id") for entry in report.proposals],
+    }
