@@ -1,6 +1,6 @@
 """Replay recorded coding runs through the tool hooks, in order, with a dream after each.
 
-python benchmarks/reminders_replay.py DATA/swe-trajectories/trajectories.jsonl.gz [--judge rules] [--learn-only]
+python benchmarks/reminders_replay.py DATA/swe-trajectories/trajectories.jsonl.gz [--judge rules]
 
 A repeated failure is a command that ends in an error message which an earlier run on the same repository met too.
 Failing tests and assertions are the work itself and do not count, nor does a search that finds nothing. A failure is
@@ -17,7 +17,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dreaming import dream, loop
+from dreaming import dream
 from memdir import Memory
 from memdir.transcripts.archive import read_turns
 from memdir.types import Turn
@@ -93,10 +93,7 @@ def main() -> None:
     parser.add_argument("runs", type=Path)
     parser.add_argument("--judge")
     parser.add_argument("--keep", type=Path, help="an empty folder in which to leave the memory")
-    parser.add_argument("--learn-only", action="store_true", help="dream with the replay and reminders passes alone")
     options = parser.parse_args()
-    if options.learn_only:
-        loop.PASSES = ("replay", "reminders")
     with gzip.open(options.runs, "rt", encoding="utf-8") as lines, tempfile.TemporaryDirectory() as folder:
         replay([json.loads(line) for line in lines], options.keep or Path(folder), options.judge)
 

@@ -12,7 +12,7 @@ from waking.triggers.matching import Matcher
 from waking.triggers.table import Table
 from waking.working.state import State, folder
 
-LEAST_RATE = 0.5
+_LEAST_RATE = 0.5
 _WINDOW, _ENOUGH = 50, 10
 """The rate is that of the last so many guesses, and counts once there are enough."""
 _MOST = 3
@@ -34,7 +34,7 @@ class HitRate:
     @property
     def on(self) -> bool:
         """Guessing goes on while preloading is off, so it can earn its way back."""
-        return self.total < _ENOUGH or self.hits >= LEAST_RATE * self.total
+        return self.total < _ENOUGH or self.hits >= _LEAST_RATE * self.total
 
 
 def hit_rate(root: str) -> HitRate:

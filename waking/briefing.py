@@ -15,8 +15,7 @@ from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.notes.projects import same_project
 from memdir.store.layout import INDEX, is_markdown, is_note, safe_path
-from memdir.store.redaction import Redactor, RedactSettings
-from memdir.store.tombstones import Tombstones
+from waking.redacting import redactor
 
 if TYPE_CHECKING:
     from memdir import Memory
@@ -31,7 +30,6 @@ _LEFT_OUT = "({} more entries are in MEMORY.md.)"
 _STRUCK = re.compile(r"(?<!~)~~(?!~).+?~~(?: \(disputed\))?(?:\[\^[^\]\s]+\])*", re.DOTALL)
 _ITEM = re.compile(r"[-*+] |\d+[.)] ")
 _HEADING = re.compile(r"#{1,6} ")
-_RULE_TYPES = ("user", "feedback")
 
 
 @dataclass
@@ -83,8 +81,7 @@ def _entries(memory: Memory, project: str) -> list[_Entry]:
     if not (found := _note(memory, INDEX)):
         return []
     # Neither the store nor the Markdown parser is loaded: each would cost as much as all the rest.
-    redactor = Redactor(memory.settings.user("redact", RedactSettings), Tombstones(memory.ledger))
-    entries = _split(Note(INDEX, redactor.text(found.text.replace("\r\n", "\n"))))
+    entries = _split(Note(INDEX, redactor(memory)(found.text.replace("\r\n", "\n"))))
     targets = [next((link.path for link in find_links(INDEX, entry.text)), "") for entry in entries]
     targets = [path if is_markdown(path) else f"{path}.md" for path in targets]
     standings = _standings(memory, targets)
@@ -112,7 +109,7 @@ def _standings(memory: Memory, paths: list[str]) -> dict[str, tuple[str, bool]]:
             elif note := _note(memory, path):
                 from memdir.notes.dates import note_project
 
-                standings[path] = note_project(memory, note), note.pinned or note.type in _RULE_TYPES
+                standings[path] = note_project(memory, note), note.is_vital
                 if standings[path][0] or not note.origin:  # else its session may yet be captured
                     kept[key] = standings[path]
     if kept != known:

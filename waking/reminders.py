@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, Any
 from memdir.errors import UsageError
 from memdir.types import Turn
 from waking import anticipation, live, watching
+from waking.redacting import redactor
 from waking.steps import COMMAND, EDIT, FAILURE, PROMPT, Step
-from waking.triggers.building import redactor, refresh
+from waking.triggers.building import refresh
 from waking.triggers.lexicon import concepts
 from waking.triggers.matching import Matcher
 from waking.triggers.meaning import similarity

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-LONGEST = 4000
+_LONGEST = 4000
 """Characters of a command that are read, once its here-documents are set aside."""
 
 
@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-LAUNCHERS = _words("sudo env time nice nohup timeout xargs npx bunx uvx exec do then python bash sh zsh")
+_LAUNCHERS = _words("sudo env time nice nohup timeout xargs npx bunx uvx exec do then python bash sh zsh")
 _RUNNERS = _words("bundle:exec uv:run poetry:run pipenv:run pnpm:exec pnpm:dlx yarn:dlx npm:exec")
 _READERS = _words(
     """cat head tail less more nl wc grep egrep rg ag ls tree find fd stat file du df which type pwd echo printf cd diff
@@ -101,7 +101,7 @@ class Call:
             word, following = words[at].rpartition("/")[2].rstrip("0123456789."), words[at + 1]
             if f"{word}:{following}" in _RUNNERS or (word, following) == ("python", "-m"):
                 at += 2
-            elif "=" in words[at] or words[at].isdigit() or (word in LAUNCHERS and following[0] != "-"):
+            elif "=" in words[at] or words[at].isdigit() or (word in _LAUNCHERS and following[0] != "-"):
                 at += 1
             else:
                 break
@@ -117,7 +117,7 @@ class Call:
 def calls(command: str) -> list[Call]:
     """The calls of a chain, a pipeline or a script, in order. Any text gives a result."""
     groups: list[list[str]] = [[]]
-    for token in _TOKEN.findall(_without_documents(command).replace("\\\n", " ")[:LONGEST]):
+    for token in _TOKEN.findall(_without_documents(command).replace("\\\n", " ")[:_LONGEST]):
         if token in ("&&", "||", "|", ";", "\n"):
             groups.append([])
         elif groups[-1] or token[0] != "#":
@@ -141,7 +141,7 @@ def _without_documents(command: str) -> str:
         return command
     lines: list[str] = []
     end, runs, argument = "", False, False
-    for line in command[: 50 * LONGEST].split("\n"):
+    for line in command[: 50 * _LONGEST].split("\n"):
         if end and line.strip() == end:
             end = ""
         elif end and (runs or argument):

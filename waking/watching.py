@@ -19,7 +19,7 @@ def consider(root: str, state: State, matcher: Matcher, step: Step, recent: str 
     """The reminder for `step`, if one is due. The state records the step and what was said."""
     reminder, triggers = None, []
     if not _is_about_memory(root, state, step):
-        triggers = due(state, matcher, step, recent)
+        triggers = _due(state, matcher, step, recent)
         reminder = from_triggers(triggers) if triggers else attempts.futile(state, step)
     if reminder:
         record_reminder(state, step, reminder, triggers)
@@ -27,7 +27,7 @@ def consider(root: str, state: State, matcher: Matcher, step: Step, recent: str 
     return reminder
 
 
-def due(state: State, matcher: Matcher, step: Step, recent: str) -> list[Trigger]:
+def _due(state: State, matcher: Matcher, step: Step, recent: str) -> list[Trigger]:
     """The triggers that `step` sets off, best first, unless the best was said already."""
     matcher.extra = [
         Trigger(**entry["trigger"])

@@ -20,7 +20,7 @@ class Reminder:
     __slots__ = ("keys", "notes", "text")
 
     def __init__(self, text: str, notes: list[str], keys: list[str]) -> None:
-        self.text = inert(text)
+        self.text = _inert(text)
         self.notes = notes
         self.keys = keys
 
@@ -63,7 +63,7 @@ def briefing(state: State) -> str | None:
     for title, items in sections.items():
         heading = [f"{title}:"]
         for item in filter(None, items):
-            added = [*heading, f"- {inert(item)}"]
+            added = [*heading, f"- {_inert(item)}"]
             if sum(map(len, added)) + 2 <= room:
                 lines, heading, room = lines + added, [], room - sum(map(len, added)) - 2
             elif title.startswith("The user's"):
@@ -73,7 +73,7 @@ def briefing(state: State) -> str | None:
     return "\n".join(lines) or None
 
 
-def inert(text: str) -> str:
+def _inert(text: str) -> str:
     """One line that cannot close the tag that it is sent in."""
     text = "".join(character for character in " ".join(text.split()) if character.isprintable())
     return re.sub(r"(?i)<(?=/?(?:memctl|context_for|system))", "‹", text) if "<" in text else text

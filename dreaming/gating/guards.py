@@ -14,7 +14,7 @@ from memdir.store import layout
 from memdir.text import squeeze
 from memdir.types import Change, Claim, Edit, Evidence, claim_key
 
-NEEDS_EVIDENCE = frozenset({"learn", "correct", "dispute"})
+_NEEDS_EVIDENCE = frozenset({"learn", "correct", "dispute"})
 
 _LINK_TARGET = re.compile(r"(?<=\]\()[^()]*(?=\))|(?<=\[\[)[^\[\]|#]*")
 
@@ -25,7 +25,7 @@ def objection(memory: Memory, change: Change) -> str | None:
         return "it would write outside the notes and the generated pages"
     if change.action != "relink" and any(layout.is_note(path) and is_verbatim(path) for path in change.paths):
         return "it would reword a log, a template or an agent's instructions"
-    if change.action in NEEDS_EVIDENCE and not (change.evidence or change.doubt):
+    if change.action in _NEEDS_EVIDENCE and not (change.evidence or change.doubt):
         return "it cites no evidence"
     held = {
         citations.label(item) for edit in change.edits for item in citations.definitions(edit.before or "").values()
@@ -66,4 +66,4 @@ def _may_write(edit: Edit) -> bool:
     if layout.is_note(edit.path):
         return True
     generated = edit.before is None or parse(edit.path, edit.before).generated
-    return path.parts[:1] == ("wiki",) and path.suffix == ".md" and generated
+    return path.parts[:1] == (layout.WIKI,) and path.suffix == ".md" and generated

@@ -61,7 +61,7 @@ def why(memory: Memory, what: str) -> list[Explanation]:
     for claim in claims:
         cited = {item.ref: item for item in (*records.evidence(claim), *claim.citations)}
         commits, earlier = _lineage(claim, pasts[claim.note])
-        verdict = "contradicted" if claim.struck and claim.citations else records.verdict(claim)
+        verdict = records.verdict(claim)
         sources = tuple(Source(item, excerpt(memory, item)) for item in cited.values())
         explanations.append(Explanation(claim, verdict, claim_date(memory, claim), sources, commits, earlier))
     return explanations

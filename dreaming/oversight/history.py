@@ -17,7 +17,7 @@ _BOOKKEEPING = ("report", "capture", "init", "propose")
 
 def log(memory: Memory, *, dream: str | None = None, note: str | None = None, limit: int | None = None) -> list[Commit]:
     """The changes to the notes and the wiki, newest first: all, a dream's, or a note's under any of its names."""
-    paths = former_names(memory, note_path(memory, note)) if note else []
+    paths = former_names(memory, _note_path(memory, note)) if note else []
     commits = memory.store.log(paths=paths, dream=_dream_id(memory, dream) if dream else None)
     return [commit for commit in commits if note or changes_notes(commit)][:limit]
 
@@ -40,7 +40,7 @@ def select(memory: Memory, target: str | None) -> list[Commit]:
     return [commit for commit in commits if commit.dream == dream and changes_notes(commit)]
 
 
-def note_path(memory: Memory, name: str) -> str:
+def _note_path(memory: Memory, name: str) -> str:
     """The path of the note that `name` gives: from the memory or from here, with or without its folder or `.md`."""
     if found := find_note(memory, name):
         return found
@@ -72,7 +72,7 @@ def former_names(memory: Memory, path: str) -> list[str]:
 
 def changes_notes(commit: Commit) -> bool:
     return commit.action not in _BOOKKEEPING and any(
-        layout.is_note(path) or path.startswith("wiki/") for path in commit.paths
+        layout.is_note(path) or path.startswith(f"{layout.WIKI}/") for path in commit.paths
     )
 
 

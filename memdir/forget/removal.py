@@ -51,7 +51,7 @@ class Removal:
                 removed = len(self.claims)
                 for claim in note.claims:
                     self._reconsider(claim, eraser, derived)
-                if len(self.claims) > removed and _is_empty(self.notes[path]):
+                if len(self.claims) > removed and self.notes[path].is_hollow and not self.notes[path].is_index:
                     self._delete(path)
                 elif self.notes[path].description != note.description:
                     self.summaries.append(note.description)
@@ -112,9 +112,7 @@ class Removal:
                 lambda mark: "" if mark[1] in labels else mark[0], note.text[found.start : found.end]
             )
             text = note.text[: found.start] + words + note.text[found.end :]
-            unused = labels - set(citations.MARK.findall(text))
-            text = citations.DEFINITION.sub(lambda line: "" if line[1] in unused else line[0], text)
-            self._change([Edit(note.path, note.text, text)])
+            self._change([Edit(note.path, note.text, citations.undefine(text, labels))])
 
     def _delete(self, path: str) -> None:
         self.summaries.append(
@@ -149,7 +147,3 @@ def _scrubbed(note: Note, eraser: Eraser) -> str:
             if source.startswith(FORGOTTEN):
                 text = text[: field.start] + frontmatter.scalar(squeeze(source)) + text[field.end :]
     return text
-
-
-def _is_empty(note: Note) -> bool:
-    return not note.is_index and all(block.kind == "heading" for block in note.blocks)

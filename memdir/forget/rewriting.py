@@ -15,7 +15,7 @@ from memdir.forget.erasing import Eraser
 from memdir.store.tombstones import Tombstones
 
 
-def rewrite(job: dict[str, Any]) -> None:
+def _rewrite(job: dict[str, Any]) -> None:
     """Copy `refs` into the repository `target`, erased. Only the blobs in `objects` and names not `present` change."""
     eraser = Eraser(job["paths"], Tombstones(None, [job["tombstone"]]))
     present = set(job["present"])
@@ -44,4 +44,4 @@ def rewrite(job: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    rewrite(json.load(sys.stdin))
+    _rewrite(json.load(sys.stdin))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import textwrap
 import unicodedata
 from datetime import UTC, datetime
 from itertools import count, takewhile
@@ -52,7 +51,7 @@ def add(
     opening = _opening(given)
     fields: dict[str, object] = dict(given.fields)
     slug = _slug(redact(name or str(fields.get("name", "") or _topic(opening))))
-    summary = redact(description or given.description) or _clip(opening)
+    summary = redact(description or given.description) or listing.clip(opening, _DESCRIPTION_LENGTH)
     chosen = {"project": project, "pinned": pinned, "expires": expires and _expiry(expires)}
     fields |= {key: value for key, value in chosen.items() if value} | {"modified": iso(datetime.now(UTC))}
     fields = {key: value for key, value in fields.items() if key not in ("name", "description", "type")}
@@ -93,11 +92,6 @@ def _opening(note: Note) -> str:
     start = note.with_text(note.text[: note.body_start + 2000])
     first = start.claims[0].text if start.claims else start.text[start.body_start :].strip().partition("\n")[0]
     return squeeze(first).lstrip("# ")
-
-
-def _clip(text: str) -> str:
-    short = textwrap.shorten(text, _DESCRIPTION_LENGTH, placeholder="…", break_on_hyphens=False)
-    return text[: _DESCRIPTION_LENGTH - 1] + "…" if short == "…" else short
 
 
 def _topic(opening: str) -> str:
@@ -147,20 +141,15 @@ def _listed(memory: Memory, note: Note) -> list[Edit]:
         sections = {block.headings for block in index.blocks if block.kind != "heading"}
         heading = "Notes" if len(sections) > 1 else None
         spare = "" if f"({shelf_path})" in index.text else link
-        if _fits((listed := editing.append_lines(index, line, heading)) + spare):
+        if listing.fits((listed := editing.append_lines(index, line, heading)) + spare):
             return [Edit(INDEX, before, listed)]
         linked = editing.append_lines(index, spare, heading) if spare else index.text
         usable = listing.is_topic_index(shelf) if shelf else not os.path.lexists(memory.root / shelf_path)
-        if usable and (_fits(linked) or not spare or not _fits(index.text)):
+        if usable and (listing.fits(linked) or not spare or not listing.fits(index.text)):
             shelved = editing.append_lines(shelf or Note(shelf_path, start), line)
             return [Edit(INDEX, before, linked), Edit(shelf_path, shelf.text if shelf else None, shelved)]
     memory.progress.warn(f"{INDEX} cannot take a line for {note.path} now. The next dream makes room and lists it.")
     return []
-
-
-def _fits(index: str) -> bool:
-    lines, length = listing.size(index)
-    return lines <= listing.MAX_LINES and length <= listing.MAX_BYTES
 
 
 def _read(memory: Memory, path: str) -> Note | None:

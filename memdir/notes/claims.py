@@ -13,7 +13,7 @@ from memdir.types import Claim, Evidence
 
 DISPUTED = " (disputed)"
 # A ticked box or a callout's tag before the words; a `[source: …]` tag or an Obsidian block id after them.
-PREFIX = re.compile(r"(?:\[[xX]\]|\[![\w-]+\][+-]?)\s+")
+_PREFIX = re.compile(r"(?:\[[xX]\]|\[![\w-]+\][+-]?)\s+")
 _TAG = r"\[(?:source|added|updated):(?:[^\[\]\n]|\[\[[^\[\]\n]*\]\]|\[[^\[\]\n]*\])*+\]"
 _SUFFIX = re.compile(rf"(?:[ \t](?:{_TAG}|\^[\w-]++))++$")
 _LONGEST_SUFFIX = 1000
@@ -40,7 +40,7 @@ def claims_in(block: Block, text: str, path: str, title: str, cited: dict[str, E
     source = without_quote_markers(text[block.start : block.end])
     if block.kind not in ("paragraph", "item", "row") or source.startswith("[ ] "):
         return
-    prefix = PREFIX.match(source)
+    prefix = _PREFIX.match(source)
     offset = prefix.end() if prefix else 0
     inner = without_suffix(source[offset:])
     spans = [(0, len(inner))] if block.kind == "row" else list(sentences.split(inner))

@@ -9,11 +9,11 @@ _INSTRUCTIONS = re.compile(r"(?:^|/)(?:AGENTS|CLAUDE|GEMINI|SKILL|SOUL|IDENTITY|
 _TEMPLATE = re.compile(r"(?i)^(?:_?templates|skills)/")
 
 
-def is_log(path: str) -> bool:
+def _is_log(path: str) -> bool:
     """A daily note records its day, and stays true of that day when things change."""
     return bool(_DATED_LOG.search(path))
 
 
 def is_verbatim(path: str) -> bool:
     """Logs, agents' instruction files, skills and templates: each is read whole, where it lies."""
-    return is_log(path) or bool(_INSTRUCTIONS.search(path) or _TEMPLATE.search(path))
+    return _is_log(path) or bool(_INSTRUCTIONS.search(path) or _TEMPLATE.search(path))

@@ -156,8 +156,5 @@ def _with_footnotes(note: Note, text: str, cited: list[Evidence]) -> str:
 
 def _without_footnotes(note: Note, text: str, claim: Claim) -> str:
     """Drop the definitions of the marks that `claim` had, unless something still uses them."""
-    unused = set(citations.MARK.findall(note.text, claim.start, claim.end)) - set(citations.MARK.findall(text))
-    if not unused:
-        return text
-    text = citations.DEFINITION.sub(lambda match: "" if match[1] in unused else match[0], text)
-    return re.sub(r"(?<=\n)\r?\n\Z", "", text)
+    kept = citations.undefine(text, set(citations.MARK.findall(note.text, claim.start, claim.end)))
+    return text if kept == text else re.sub(r"(?<=\n)\r?\n\Z", "", kept)

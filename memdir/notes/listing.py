@@ -23,10 +23,16 @@ def size(text: str) -> tuple[int, int]:
     return len(text.removesuffix("\n").split("\n")) if text else 0, len(text.encode("utf-8", "replace"))
 
 
+def fits(text: str, share: float = 1.0) -> bool:
+    """Whether an index keeps within this share of both limits."""
+    lines, length = size(text)
+    return lines <= MAX_LINES * share and length <= MAX_BYTES * share
+
+
 def index_line(note: Note, title: str = "") -> str:
     """`- [Title](path) — hook`. The hook is the note's description, unless that has words from tool output."""
-    title = _clip(title or note.title, _LONGEST_TITLE)
-    hook = "" if _from_tools(note) or note.description == title else _clip(note.description, _LONGEST_HOOK)
+    title = clip(title or note.title, _LONGEST_TITLE)
+    hook = "" if _from_tools(note) or note.description == title else clip(note.description, _LONGEST_HOOK)
     link = f"- [{escape(title)}]({relative(note.path, INDEX)})"
     return f"{link} — {one_line(hook)}\n" if hook else f"{link}\n"
 
@@ -41,7 +47,8 @@ def is_topic_index(note: Note) -> bool:
     return note.path.startswith("MEMORY-") and "/" not in note.path and note.type == "index"
 
 
-def _clip(text: str, width: int) -> str:
+def clip(text: str, width: int) -> str:
+    """Cut between words, or within one that is too long alone."""
     short = textwrap.shorten(text, width, placeholder="…", break_on_hyphens=False)
     return text[: width - 1] + "…" if short == "…" else short
 

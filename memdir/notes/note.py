@@ -124,6 +124,16 @@ class Note:
     def is_index(self) -> bool:
         return self.path.rpartition("/")[2] == INDEX or self.type == "index"
 
+    @property
+    def is_vital(self) -> bool:
+        """Whether it is pinned or holds the user's own rules, and so outlasts others where room is short."""
+        return self.pinned or self.type in ("user", "feedback")
+
+    @property
+    def is_hollow(self) -> bool:
+        """Whether its body has nothing but headings."""
+        return all(block.kind == "heading" for block in self.blocks)
+
     @cached_property
     def blocks(self) -> list[Block]:
         return blocks(self.text, self.body_start)

@@ -85,5 +85,5 @@ class Notebook(Mapping[str, Note]):
 
     def other_files(self) -> list[str]:
         """The wiki's pages, which links may name though they are not notes."""
-        stored = {page.relative_to(self.root).as_posix() for page in self.root.glob("wiki/**/*.md")}
+        stored = {page.relative_to(self.root).as_posix() for page in self.root.glob(f"{layout.WIKI}/**/*.md")}
         return sorted(path for path in stored | set(self._staged) if path not in self._notes and self.has_file(path))

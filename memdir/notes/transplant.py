@@ -59,7 +59,7 @@ def carry(edit: Edit, current: str | None) -> Edit | None:
         if not note.find(claim):
             return None
         note = note.with_text(editing.remove(note, claim))
-    emptied = all(block.kind == "heading" for block in note.blocks) and not citations.MARK.search(note.text)
+    emptied = note.is_hollow and not citations.MARK.search(note.text)
     return Edit(edit.path, current, None if emptied else note.text)
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from memdir.errors import BadInput
 from memdir.store import layout
 from memdir.store.caches import discard, is_damage
+from waking.redacting import redactor
 from waking.triggers.lexicon import concepts
 from waking.triggers.table import SCHEMA, VERSION, stamp, table_path
 from waking.triggers.trigger import AVOID, ERROR, PREFER, SUBJECT, Trigger
@@ -127,14 +128,6 @@ class _Builder:
             number = db.execute("INSERT INTO triggers VALUES (NULL, ?, ?, ?)", row).lastrowid
             postings = [(term, number, weight) for term, weight in _postings(trigger).items() if term.isprintable()]
             db.executemany("INSERT INTO postings VALUES (?, ?, ?)", postings)
-
-
-def redactor(memory: Memory) -> Callable[[str], str]:
-    """The store's redaction, without the cost of opening the store."""
-    from memdir.store.redaction import Redactor, RedactSettings
-    from memdir.store.tombstones import Tombstones
-
-    return Redactor(memory.settings.user("redact", RedactSettings), Tombstones(memory.ledger)).text
 
 
 def in_doubt(memory: Memory) -> set[str]:

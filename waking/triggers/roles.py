@@ -41,7 +41,7 @@ _MARKER = _any(
     rf"|(?P<order>{_ORDER})|(?P<state>{_STATE})|(?P<imperative>{_IMPERATIVE})"
     r"|(?P<means>with|to|for|on|in|of|against|from)"
 )
-HARM = _any(
+_HARM = _any(
     r"fail\w*|break\w*|broke\w*|hangs?|hung|crash\w*|dies|died|deletes?|wipe[sd]?|erase[sd]?|drop(?:s|ped)|kill(?:s|ed)"
     r"|destroy\w*|corrupt\w*|lost|loses?|leak\w*|block(?:s|ed)|skips|ignore[sd]|overwrit\w+|clobber\w*|revert(?:s|ed)"
     r"|disappear\w*|deprecated|obsolete|abandoned|retired|legacy|dead|banned|forbidden|unsafe|dangerous|wrong|stale"
@@ -168,7 +168,7 @@ def _judged(clause: str, stretches: list[tuple[str, str]], traits: set[str]) -> 
     """Let what a clause says of its subject decide that subject's role: `X is fine`, `X wipes the cache`."""
     if _ALLOWED.search(clause) and all(role != AVOID for role, _ in stretches):
         return [(FINE, text) for _, text in stretches]
-    harm, cure = HARM.search(clause), _CURES.search(clause)
+    harm, cure = _HARM.search(clause), _CURES.search(clause)
     if harm:
         traits.add("warns")
     if cure and not harm and all(role != AVOID for role, _ in stretches):

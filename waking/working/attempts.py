@@ -11,16 +11,15 @@ from waking.working.state import State, checksum, clip, now
 OUT_OF_VIEW = 20
 """After so many steps, an agent is taken to have lost sight of something."""
 _PASSING_FOR = 300
-_TELLING = r"(?i)error|fatal|exception|fail|denied|refused|not found|no such|no module|cannot|can't|unable|invalid"
 _PASSING = r"(?i)\b(?:429|50[234])\b|temporar|try again|rate.?limit|timed? ?out|connection (?:reset|refused)|in use"
-_MISSING = r"(?i)command not found|no module named|not recognized as|: not found"
 _INSTALLS = frozenset(("install", "add", "sync", "activate", "source", "export", "use"))
 
 
 def record_failure(state: State, step: Step, line: int) -> None:
     """Bank a failed command. The step is redacted already. A search that finds nothing is no failure."""
-    lines = [text for text in step.error[-4000:].split("\n") if re.search(r"[^\W\d]{2}", text)]
-    telling = [text for text in lines if re.search(_TELLING, text)] or lines
+    from waking.failures import MISSING, telling_lines  # the hook before a tool never gets here
+
+    telling = telling_lines(step.error) or re.findall(r"(?i)exit code:? \d+", step.error[:200])
     if step.looks or not telling:
         return
     command, cause = checksum(step.text), clip(telling[-1], 160)
@@ -33,7 +32,7 @@ def record_failure(state: State, step: Step, line: int) -> None:
     entry["failures"] = earlier["failures"] + 1 if earlier and again else 1
     if re.search(_PASSING, cause):
         entry["expires"] = now(_PASSING_FOR)
-    elif re.search(_MISSING, cause):
+    elif re.search(MISSING, cause):
         entry["missing"] = next(
             (
                 call.program

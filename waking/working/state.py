@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Entry = dict[str, Any]
     """`id`, `text`, `time`, `line` (of the transcript), `confidence` and, if it has one, `expires`."""
 
-CAPS = {"constraints": 30, "decisions": 10, "uncertainties": 5, "knowledge": 20, "attempts": 20}
+_CAPS = {"constraints": 30, "decisions": 10, "uncertainties": 5, "knowledge": 20, "attempts": 20}
 LONGEST = 400
 """Characters of one entry or field."""
 _WAIT = 2.0
@@ -138,7 +138,7 @@ class State:
             return json.dumps(value, ensure_ascii=False)
 
         def field(name: str, value: Any) -> str:
-            return "[\n  " + ",\n  ".join(map(line, value)) + "\n ]" if name in CAPS and value else line(value)
+            return "[\n  " + ",\n  ".join(map(line, value)) + "\n ]" if name in _CAPS and value else line(value)
 
         return "{\n" + ",\n".join(f' "{name}": {field(name, v)}' for name, v in self._fields().items()) + "\n}\n"
 
@@ -153,7 +153,7 @@ class State:
         entries = self.live(part)
         entry = next((old for old in entries if old["text"].casefold() == text.casefold()), None)
         if entry is None:
-            if len(entries) >= CAPS[part]:
+            if len(entries) >= _CAPS[part]:
                 self._make_room(part, entries)
             self.serial += 1
             entry = {"id": f"{part[0]}{self.serial}", "text": text, "time": now(), "line": line}
@@ -189,7 +189,7 @@ class State:
 
     def _make_room(self, part: str, entries: list[Entry]) -> None:
         # The first constraints set the terms of a session, so they never make way.
-        leaving = min(entries[CAPS[part] // 2 :] if part == "constraints" else entries, key=lambda e: e["confidence"])
+        leaving = min(entries[_CAPS[part] // 2 :] if part == "constraints" else entries, key=lambda e: e["confidence"])
         entries.remove(leaving)
         if part == "constraints":
             self.release(leaving["id"], "There was no room. It still holds.")

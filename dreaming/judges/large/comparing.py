@@ -16,7 +16,7 @@ from memdir.types import Claim
 if TYPE_CHECKING:
     from memdir.models.large import LargeModel
 
-PAIRS_PER_CALL = 15
+_PAIRS_PER_CALL = 15
 
 Pair = tuple[Claim, Claim]
 
@@ -40,7 +40,7 @@ def compare(model: LargeModel, pairs: Sequence[Pair]) -> list[Relation | None]:
         answers = {comparison.pair: comparison for comparison in reply.comparisons}
         return [_relation(answers.get(number)) for number in range(1, len(batch) + 1)]
 
-    return ask_in_batches(model, pairs, _size, PAIRS_PER_CALL, ask)
+    return ask_in_batches(model, pairs, _size, _PAIRS_PER_CALL, ask)
 
 
 def _size(pair: Pair) -> int:

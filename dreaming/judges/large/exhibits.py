@@ -13,7 +13,7 @@ from memdir.search.tokens import count_tokens
 from memdir.text import squeeze
 from memdir.types import Evidence, Turn
 
-LOOKUPS = 3
+_LOOKUPS = 3
 """How many turns, and how many searches, a model may ask for at once."""
 _LONGEST_QUOTE = 240
 _WHOLE_TURN = 3000
@@ -135,13 +135,13 @@ class Exhibits:
     ) -> None:
         """Add what the model asked to see, up to `tokens` more: turns in full with their neighbours, and hits."""
         wanted: list[tuple[Turn, str]] = []
-        for turn in filter(None, map(self._turns.get, lookup.read[:LOOKUPS])):
+        for turn in filter(None, map(self._turns.get, lookup.read[:_LOOKUPS])):
             wanted.append((turn, abridged(turn.text, min(_WHOLE_TURN, tokens))))
             turns = session(turn.path)
             at = next((place for place, other in enumerate(turns) if replace(other, time=turn.time) == turn), None)
             neighbours = () if at is None else turns[max(0, at - 3) : at + 4]
             wanted += [(other, abridged(other.text, _NEIGHBOUR)) for other in neighbours if other not in self._numbers]
-        for query in lookup.search[:LOOKUPS]:
+        for query in lookup.search[:_LOOKUPS]:
             wanted += search(query[:200])
         for turn, text in wanted:
             if size(text) <= tokens:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from memdir import Memory
     from memdir.models.large import LargeModel
 
-SHARE = 0.6
+_SHARE = 0.6
 """Of the budget. Replay comes first in a dream, and months of sessions must not keep wrong notes from being checked."""
 _LENGTHS = {"user": 4000, "document": 4000, "assistant": 600, "call": 200, "result": 160}
 _FAILED_RESULT = 600
@@ -81,7 +81,7 @@ class _Reader:
 
     def read(self, window: list[int]) -> list[Lesson] | None:
         """Ask, and once more if the model wants to see more or code refuses one of its lessons."""
-        if self.model.budget.share_used() >= SHARE:
+        if self.model.budget.share_used() >= _SHARE:
             return None
         exhibits = Exhibits()
         earlier = self._earlier(window[0])

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from memdir import Memory
     from memdir.models.large import LargeModel
 
-CLAIMS_PER_CALL = 8
+_CLAIMS_PER_CALL = 8
 _NUMBERS_PER_CLAIM = 100
 _CONTEXT = 500
 _PASSAGE = 1500
@@ -66,7 +66,7 @@ def verify(model: LargeModel, memory: Memory, cases: Sequence[Case]) -> list[Fin
     def size(case: Case) -> int:
         return _exhibits(case, 1, room(model)).tokens() + 100
 
-    return ask_in_batches(model, cases, size, CLAIMS_PER_CALL, lambda batch: _hear(model, memory, batch))
+    return ask_in_batches(model, cases, size, _CLAIMS_PER_CALL, lambda batch: _hear(model, memory, batch))
 
 
 def _hear(model: LargeModel, memory: Memory, cases: list[Case]) -> list[Finding | None]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from dreaming.language.cues import cues
 from dreaming.language.sentences import sentences
-from memdir.text import squeeze
+from waking.failures import MISSING, telling_lines
 
 Kind = Literal["passing", "missing", "usage", "work", "other"]
 
@@ -17,7 +17,7 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
         r"(?i)\b(?:429|50[0234])\b|temporar|try again|rate.?limit|connection reset|already in use|EADDRINUSE"
         r"|interrupted|rejected by (?:the )?user|user (?:doesn't|denied|rejected)|permission to use"
     ),
-    "missing": re.compile(r"(?i)(?:command|: ) ?not found|no module named|is not recognized as|not installed"),
+    "missing": re.compile(MISSING),
     "usage": re.compile(r"(?i)usage:|(?:unknown|unrecognized|invalid|unexpected) (?:\w+ )?(?:flag|option|arg|command)"),
     "work": re.compile(
         r"(?i)(?:Assertion|Syntax|Indentation|Name|Type|Attribute|Key|Index|Value)Error|\b[1-9]\d* (?:failed|failing"
@@ -25,11 +25,6 @@ _KINDS: dict[Kind, re.Pattern[str]] = {
         re.M,
     ),
 }
-_TELLING = re.compile(
-    r"(?i)error|fatal|exception|fail|denied|refused|not found|no such|no module|cannot|can't|could not|unable|invalid"
-    r"|unsupported|missing|killed|crash|out of|timed out"
-)
-_NOISE = re.compile(r"(?i)^\W*(?:exit (?:code|status)|process exited|traceback|wall time|chunk id|output:|</?\w+>|at )")
 _PREFIX = re.compile(
     r"^(?:(?:\S*/\S+|[a-z][\w.-]*(?::\d+)?|line \d+|E|(?i:[\w ]{0,12}(?:\berror|fatal)(?: occurred)?)): "
     r"(?!(?:command )?not found$|No such file|Permission denied)(?=\S+ \S)|npm \S+ )+"
@@ -46,9 +41,7 @@ class Error:
 
 def read_error(output: str) -> Error | None:
     """None if the output has no short statement that could be quoted in a rule."""
-    tail = output[-4000:]
-    lines = [squeeze(line) for line in tail.split("\n") if re.search(r"[^\W\d]{2}", line) and not _NOISE.match(line)]
-    telling = [line for line in lines if _TELLING.search(line)] or lines
+    telling = telling_lines(output)
     if not telling:
         return None
     # Of several, the one that says most; a traceback ends with it.
@@ -60,4 +53,4 @@ def read_error(output: str) -> Error | None:
     words = words.strip(" .:,")
     if len(words) < 4 or {"order", "universal"} <= cues(words):
         return None
-    return Error(words, next((kind for kind, pattern in _KINDS.items() if pattern.search(tail[-1000:])), "other"))
+    return Error(words, next((kind for kind, pattern in _KINDS.items() if pattern.search(output[-1000:])), "other"))
