@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
+from operator import attrgetter
 
 from dreaming.preloading import Priorities, Rank
 from dreaming.state import Dream
 from memdir.notes import editing
 from memdir.notes.conventions import is_verbatim
 from memdir.notes.links import Resolver
-from memdir.notes.listing import MAX_BYTES, MAX_LINES, index_line, is_topic_index, size, topic_index_path
+from memdir.notes.listing import MAX_BYTES, MAX_LINES, fits, index_line, is_topic_index, topic_index_path
 from memdir.notes.note import Note
 from memdir.notes.notebook import Notebook
 from memdir.store.layout import INDEX
@@ -20,6 +24,7 @@ from memdir.text import squeeze
 from memdir.types import Change, Edit
 
 _MOST_TOPICS = 12
+_TOPIC = attrgetter("topic")
 _OTHER = "other"
 _LOGS = "logs and instructions"
 _HEADROOM = 0.95  # once lines must move out, leave room for what the agent adds before the next dream
@@ -45,12 +50,14 @@ def run(dream: Dream) -> Iterator[Change]:
         return
     index = notes.get(INDEX) or Note(INDEX, "")
     topics = [note for note in notes.values() if is_topic_index(note)]
-    entries = _entries(notes, index, topics, Priorities(dream))
+    with dream.memory.ledger.steady():
+        entries = _entries(notes, index, topics, Priorities(dream))
     new = [entry for entry in entries if not entry.home]
     wanted = [entry for entry in entries if entry.topic != _LOGS or entry.home == INDEX]
-    layout = _lay_out(notes, index, entries, staying={e for e in wanted if e.home in ("", INDEX)})
-    if any(entry.home not in ("", INDEX) for entry in wanted) or not _fits(layout[INDEX]):
-        layout = _fit(notes, index, entries, wanted)
+    plan = partial(_Layout, notes, index, topics, entries)
+    if any(entry.home not in ("", INDEX) for entry in wanted) or not fits(plan(set(wanted)).preloaded()):
+        wanted = _fit(wanted, plan)
+    layout = plan(set(wanted)).texts()
     edits = [Edit(path, notes[path].text if path in notes else None, text) for path, text in layout.items()]
     moved = [e.names for e in entries if e.home == INDEX and squeeze(e.text) not in squeeze(layout[INDEX] or "")]
     if moved:
@@ -102,59 +109,69 @@ def _topic(note: Note) -> str:
     return note.project.strip("*") or folder.split("/")[0] or note.type or _OTHER
 
 
-def _fits(text: str | None, share: float = 1.0) -> bool:
-    lines, length = size(text or "")
-    return lines <= MAX_LINES * share and length <= MAX_BYTES * share
-
-
-def _fit(notes: Notebook, index: Note, entries: list[_Entry], wanted: list[_Entry]) -> dict[str, str | None]:
-    """Keep as many of the best wanted entries as fit. One that could never fit does not push out the rest."""
+def _fit(wanted: list[_Entry], plan: Callable[[set[_Entry]], _Layout]) -> list[_Entry]:
+    """As many of the best wanted entries as fit. One that could never fit does not push out the rest."""
     ranked = sorted(wanted, key=lambda entry: (entry.rank, entry.names))
-    ranked = [entry for entry in ranked if _fits(entry.text, _HEADROOM / 2)]
-    best = _lay_out(notes, index, entries, set())
-    low, high = 0, min(len(ranked), MAX_LINES)
-    while low < high:
-        middle = (low + high + 1) // 2
-        layout = _lay_out(notes, index, entries, set(ranked[:middle]))
-        if _fits(layout[INDEX], _HEADROOM):
-            low, best = middle, layout
-        else:
-            high = middle - 1
-    return best
+    ranked = [entry for entry in ranked if fits(entry.text, _HEADROOM / 2)]
+    counts = range(1, min(len(ranked), MAX_LINES) + 1)
+    return ranked[: bisect(counts, False, key=lambda count: not fits(plan(set(ranked[:count])).preloaded(), _HEADROOM))]
 
 
-def _lay_out(notes: Notebook, index: Note, entries: list[_Entry], staying: set[_Entry]) -> dict[str, str | None]:
-    """The text of each index when just `staying` is preloaded. Lines that stay keep their order and their bytes."""
-    leaving = [entry for entry in entries if entry not in staying and entry.home in ("", INDEX)]
-    files = {path: note for path, note in notes.items() if is_topic_index(note)}
-    for path, note in list(files.items()):
-        files[path] = _without(note, [entry for entry in entries if entry.home == path and entry in staying])
-    for topic, group in groupby(sorted(_shelved(leaving, notes), key=lambda e: e.topic), key=lambda e: e.topic):
-        path = topic_index_path(topic)
-        start = editing.new_note(path.removesuffix(".md"), "", "index", f"# {editing.one_line(topic)}")
-        note = files.get(path) or Note(path, start)
-        files[path] = note.with_text(editing.append_lines(note, _joined(list(group))))
-    empty = {path for path, note in files.items() if all(block.kind == "heading" for block in note.blocks)}
-    gone = [entry for entry in leaving if entry.home] + [
-        _Entry("", (), "", span=(pointer.start, pointer.end))
-        for pointer in index.pointers
-        if pointer.link.path in empty
-    ]
-    index = _without(index, gone)
-    linked = {link.path for link in index.links}
-    arriving = sorted((e for e in staying if e.home != INDEX), key=lambda entry: (entry.rank, entry.names))
-    lines = [entry.text for entry in arriving]
-    lines += [index_line(note, f"More: {note.title}") for p, note in files.items() if p not in linked | empty]
-    if lines:
+class _Layout:
+    """The indexes when just `staying` is preloaded. Lines that stay keep their order and their bytes."""
+
+    def __init__(
+        self, notes: Notebook, index: Note, topics: list[Note], entries: list[_Entry], staying: set[_Entry]
+    ) -> None:
+        self._index, self._staying = index, staying
+        self._leaving = [entry for entry in entries if entry.home in ("", INDEX) and entry not in staying]
+        self._files = {note.path: note for note in topics}
+        self._shelved: dict[str, list[list[_Entry]]] = defaultdict(list)
+        for topic, group in groupby(sorted(_shelved(self._leaving, notes, topics), key=_TOPIC), key=_TOPIC):
+            path = topic_index_path(topic)
+            if path not in self._files:
+                title = f"# {editing.one_line(topic)}"
+                self._files[path] = Note(path, editing.new_note(path.removesuffix(".md"), "", "index", title))
+            self._shelved[path].append(list(group))
+        taken = {(entry.home, entry.span[0]) for entry in staying}
+        self._empty = {
+            note.path
+            for note in topics
+            if note.path not in self._shelved
+            and all(block.kind == "heading" or (note.path, block.unit[0]) in taken for block in note.blocks)
+        }
+
+    def preloaded(self) -> str:
+        """The text of `MEMORY.md`. It is found without writing out the topic indexes, which may be very long."""
+        gone = [entry for entry in self._leaving if entry.home] + [
+            _Entry("", (), "", span=(pointer.start, pointer.end))
+            for pointer in self._index.pointers
+            if pointer.link.path in self._empty
+        ]
+        index = _without(self._index, gone)
+        needless = {link.path for link in index.links} | self._empty
+        arriving = sorted((e for e in self._staying if e.home != INDEX), key=lambda entry: (entry.rank, entry.names))
+        lines = [entry.text for entry in arriving]
+        lines += [index_line(note, f"More: {note.title}") for path, note in self._files.items() if path not in needless]
+        if not lines:
+            return index.text
         index = index if index.text.strip() else index.with_text("# Memory\n")
-        heading = "Notes" if _ends_in_another_section(index) else None
-        index = index.with_text(editing.append_lines(index, "".join(lines), heading))
-    return {INDEX: index.text} | {path: None if path in empty else note.text for path, note in files.items()}
+        return editing.append_lines(index, "".join(lines), "Notes" if _ends_in_another_section(index) else None)
+
+    def texts(self) -> dict[str, str | None]:
+        """The text of each index, or None for one that is left empty."""
+        texts: dict[str, str | None] = {INDEX: self.preloaded()}
+        for path, note in self._files.items():
+            note = _without(note, [entry for entry in self._staying if entry.home == path])
+            for group in self._shelved.get(path, ()):
+                note = note.with_text(editing.append_lines(note, _joined(group)))
+            texts[path] = None if path in self._empty else note.text
+        return texts
 
 
-def _shelved(leaving: list[_Entry], notes: Notebook) -> list[_Entry]:
+def _shelved(leaving: list[_Entry], notes: Notebook, topics: list[Note]) -> list[_Entry]:
     """Send each entry to its topic's index, or to a common one if there are too many or the name is taken."""
-    shelves = {path: note.title for path, note in notes.items() if is_topic_index(note)}
+    shelves = {note.path: note.title for note in topics}
     shelved = []
     for entry in leaving:
         path = topic_index_path(entry.topic)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -44,7 +47,7 @@ def dream(
     now = datetime.now(UTC)
     name = f"{now:%Y-%m-%d-%H%M%S}-{os.urandom(2).hex()}"
     budget = budget or Budget()
-    with memory.store.exclusive("dream"), memory.workers.using(cluster):
+    with memory.store.exclusive("dream"), memory.workers.using(cluster), _collecting_seldom():
         chosen, large = judges.choose(memory, judge, model, budget, dry_run=dry_run)
         if not dry_run:
             memory.store.snapshot()
@@ -64,8 +67,20 @@ def dream(
         if not dry_run:
             _record(state, report, filed, start)
             state.notes.keep_parsed()
+            memory.index.heal()  # or the next prompt would wait for it
             reminders.prepare(memory)
         return report
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A dream holds a great many claims and turns, which Python would otherwise keep searching for cycles."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], 50_000), *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _passes() -> list[Pass]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -39,19 +39,17 @@ class Agenda:
                 self._read[path] = max(extent, self._read.get(path, extent))
         self._newly_read: dict[str, list[int]] = {}
 
-    def due(self, leads: Callable[[Claim], Iterable[str]] | None = None) -> list[Claim]:
+    def due(self, leads: Callable[[Claim], Callable[[Collection[str]], bool]] | None = None) -> list[Claim]:
         """Preloaded claims first, then those that new turns touch, then by volatility, use and time since a check.
 
-        `leads` gives the transcripts that a claim would be judged by. If none is new, a settled claim stays so.
+        `leads` tells whether a claim would be judged by some transcripts. If by no new one, a settled claim stays so.
         """
         notes, records = self._dream.notes, self._records
         claims = list({(c.note, c.key): c for c in notes.claims() if not notes[c.note].generated}.values())
         touched = self._touched(claims)
 
         def is_reopened(claim: Claim) -> bool:
-            if not leads or self._dream.budget.out_of_time():
-                return True
-            return any(path in self._newly_read for path in leads(claim))
+            return not leads or self._dream.budget.out_of_time() or leads(claim)(self._newly_read)
 
         due = [claim for claim in claims if self._is_unsettled(claim) or (claim.key in touched and is_reopened(claim))]
         uses = self._dream.memory.index.uses() if due else {}

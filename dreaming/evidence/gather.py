@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Case, Excerpt
@@ -26,6 +26,7 @@ _SEARCHES: tuple[tuple[tuple[Role, ...], int], ...] = (
     (("result", "document"), 10),
     (("assistant", "call"), 6),
 )
+_FEW_TRANSCRIPTS = 100
 _NEAR, _FAR = 5, 60
 """How many turns away context is taken from: any turn, and the user's."""
 _SHORT_TURN = 800
@@ -51,9 +52,10 @@ class Inquiry:
 
 def gather(memory: Memory, inquiries: Sequence[Inquiry]) -> list[Case]:
     """Build a case for each claim. Each transcript is read once for all of them."""
-    hits: dict[str, list[tuple[int, float, Passage]]] = defaultdict(list)
+    hits: dict[str, list[tuple[int, int, Passage]]] = defaultdict(list)
     for number, inquiry in enumerate(inquiries):
-        for rank, passage in _search(memory, inquiry):
+        search = _Search(memory, inquiry)
+        for rank, passage in (hit for roles, limit in _SEARCHES for hit in search.hits(roles, limit)):
             hits[passage.path].append((number, rank, passage))
     found: list[dict[tuple[str, int], tuple[float, Excerpt]]] = [{} for _ in inquiries]
     for path, wanted in hits.items():
@@ -65,9 +67,9 @@ def gather(memory: Memory, inquiries: Sequence[Inquiry]) -> list[Case]:
     return [Case(inquiry.claim, inquiry.written, _best(own)) for inquiry, own in zip(inquiries, found, strict=True)]
 
 
-def leads(memory: Memory, inquiry: Inquiry) -> Iterator[str]:
-    """The transcripts that a case would be built from, without reading any."""
-    return (passage.path for _, passage in _search(memory, inquiry))
+def leads(memory: Memory, inquiry: Inquiry) -> Callable[[Collection[str]], bool]:
+    """A test of whether the claim's case would be built from any of some transcripts. It reads none."""
+    return _Search(memory, inquiry).reaches
 
 
 def _best(found: dict[tuple[str, int], tuple[float, Excerpt]]) -> tuple[Excerpt, ...]:
@@ -76,26 +78,56 @@ def _best(found: dict[tuple[str, int], tuple[float, Excerpt]]) -> tuple[Excerpt,
     return tuple(found[place][1] for place in kept)
 
 
-def _search(memory: Memory, inquiry: Inquiry) -> Iterator[tuple[float, Passage]]:
-    """Passages that share enough words with the claim, each with its rank among those of its kind."""
-    claim = inquiry.claim
-    text = plain(claim.text)
-    query = f"{text} {claim.heading} {claim.title}" if len(words(text)) < 12 else text
-    wanted, size = words(query), len(words(text))
-    project = None if inquiry.project in ("", "*") else inquiry.project
-    for roles, limit in _SEARCHES:
-        passages = memory.index.find(query, limit=limit, roles=roles, project=project)
-        lists = [passages]
+class _Search:
+    """The passages that share enough words with a claim."""
+
+    def __init__(self, memory: Memory, inquiry: Inquiry) -> None:
+        claim, text = inquiry.claim, plain(inquiry.claim.text)
+        query = f"{text} {claim.heading} {claim.title}" if len(words(text)) < 12 else text
+        self._inquiry, self._find = inquiry, partial(memory.index.find, query)
+        self._project = None if inquiry.project in ("", "*") else inquiry.project
+        self._wanted, self._size = words(query), len(words(text))
+
+    def hits(self, roles: tuple[Role, ...], limit: int) -> Iterator[tuple[int, Passage]]:
+        """Each with its rank among those of its kind."""
+        origin, since, project = self._inquiry.origin, self._inquiry.written, self._project
+        passages = self._find(limit=limit, roles=roles, project=project)
+        yield from self._close_enough(passages)
         if len(passages) == limit:  # the best matches may crowd out the claim's own session and the latest word
-            if inquiry.origin:
-                lists.append(memory.index.find(query, limit=limit // 2, roles=roles, paths=inquiry.origin))
-            since = inquiry.written
+            if origin:
+                yield from self._close_enough(self._find(limit=limit // 2, roles=roles, paths=origin))
             if since and any(passage.time and passage.time < since for passage in passages):
-                lists.append(memory.index.find(query, limit=limit // 2, roles=roles, project=project, since=since))
-        for ranked in lists:
-            for rank, passage in enumerate(ranked):
-                if shared(wanted, bag(passage.text)) >= size * _least_share(passage):
-                    yield rank, passage
+                yield from self._close_enough(self._find(limit=limit // 2, roles=roles, project=project, since=since))
+
+    def reaches(self, paths: Collection[str]) -> bool:
+        return any(
+            passage.path in paths
+            for roles, limit in _SEARCHES
+            if len(paths) > _FEW_TRANSCRIPTS or self._may_reach(paths, roles, limit)
+            for _, passage in self.hits(roles, limit)
+        )
+
+    def _may_reach(self, paths: Collection[str], roles: tuple[Role, ...], limit: int) -> bool:
+        """False if these transcripts offer nothing, or less than `limit` passages that each list of hits admits."""
+        _, best = next(self._close_enough(self._find(limit=limit, roles=roles, paths=paths)), (0, None))
+        if best is None or any(path in paths for path in self._inquiry.origin):
+            return best is not None
+        since = _rounded_up(self._inquiry.written, best.time)
+        rivals = self._find(limit=limit, roles=roles, project=self._project, since=since, hastily=True)
+        return len(rivals) < limit or rivals[-1].score <= best.score
+
+    def _close_enough(self, ranked: list[Passage]) -> Iterator[tuple[int, Passage]]:
+        for rank, passage in enumerate(ranked):
+            if shared(self._wanted, bag(passage.text)) >= self._size * _least_share(passage):
+                yield rank, passage
+
+
+def _rounded_up(time: datetime | None, end: datetime | None) -> datetime | None:
+    """Move `time` on until it is 1, 2, 4… days before `end`'s day. Many claims then share a search's postings."""
+    midnight = end and end.replace(hour=0, minute=0, second=0)
+    if not (time and midnight and (days := (midnight - time).days) > 0):
+        return time
+    return midnight - timedelta(days=1 << days.bit_length() - 1)
 
 
 def _least_share(passage: Passage) -> float:

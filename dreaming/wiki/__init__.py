@@ -11,8 +11,8 @@ from dreaming.state import Dream
 from dreaming.wiki import corpus, shelf
 from dreaming.wiki.building import WikiSettings, rebuild
 from dreaming.wiki.related import link_notes
+from memdir.store.caches import with_cache
 from memdir.store.layout import CACHE, WIKI
-from memdir.transcripts.caches import with_cache
 from memdir.types import Change
 
 T = TypeVar("T")

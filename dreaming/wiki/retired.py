@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 from dreaming.state import Dream
 from dreaming.wiki.markup import flatten
 from dreaming.wiki.statements import Statement, day_of
+from dreaming.wiki.subjects import mentions
 from memdir.search.corrections import corrections
 from memdir.search.terms import terms
 from memdir.types import Event, Ref, claim_key, digest
@@ -50,6 +53,15 @@ class Retired:
         self._unlisted = unlisted | {event.get("key", "") for event in events(UNLISTED)}
         self.stamp = digest(self.former, sorted(self._keys), sorted(self._unlisted))
         self.unlisted_stamp = digest(sorted(self._unlisted))
+
+    @cached_property
+    def former_about(self) -> dict[str, list[Former]]:
+        """The old wordings by each subject that they mention."""
+        found = defaultdict(list)
+        for each in self.former:
+            for subject in mentions(Statement("", "note", each.text, "", 0)):
+                found[subject].append(each)
+        return dict(found)
 
     def admits(self, statement: Statement) -> bool:
         if self._unlisted and claim_key(statement.text) in self._unlisted:

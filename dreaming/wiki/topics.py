@@ -12,7 +12,7 @@ from dreaming.language.grammar import is_verb
 from dreaming.wiki.corpus import Corpus
 from dreaming.wiki.retired import Former
 from dreaming.wiki.statements import Statement
-from dreaming.wiki.subjects import Mentions, Use, mentions
+from dreaming.wiki.subjects import Mentions, Use
 from memdir.search.terms import terms
 from memdir.types import claim_key
 
@@ -87,7 +87,7 @@ def draft(corpus: Corpus, subject: str) -> Topic:
         _sections([pair for pair in kept if pair[0].kind == "note"], subject),
         [statement for statement, _ in kept if statement.kind == "document"],
         [statement for statement, _ in kept if statement.kind == "user"],
-        [each for each in corpus.retired.former if subject in mentions(Statement("", "note", each.text, "", 0))],
+        corpus.retired.former_about.get(subject, []),
         sorted(spoken.values())[-_MOST_SESSIONS:],
         sorted((key for key in near if near[key] > 1), key=lambda key: (-near[key], key))[:30],
         _least_telling([pair for pair in kept if pair[0].kind == "note"], subject),

@@ -6,7 +6,9 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from memdir.store import caches
 
 VERSION = 4
 """Raise it when the schema, the terms or a reader's turns change: every index is then built again."""
@@ -93,18 +95,14 @@ def turn_of(key: int) -> int:
 
 
 class _Connection(sqlite3.Connection):
-    """Unlike its base, it can be the key of a weak mapping."""
+    state: object = None
+    memos: dict[str, dict[Any, Any]]
 
 
 def connect(path: Path | str) -> sqlite3.Connection:
     """Open or make an index. It keeps a write-ahead log, so that reading never waits for writing."""
-    db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False, factory=_Connection)
-    try:
-        db.executescript("PRAGMA synchronous=NORMAL; PRAGMA secure_delete=FAST; PRAGMA journal_size_limit=8000000")
-    except sqlite3.Error:
-        db.close()
-        raise
-    return db
+    settings = "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=FAST; PRAGMA journal_size_limit=8000000"
+    return caches.connect(path, settings, wait=30, factory=_Connection)
 
 
 def is_made(db: sqlite3.Connection) -> bool:
@@ -122,6 +120,16 @@ def transaction(db: sqlite3.Connection, mode: str = "DEFERRED") -> Iterator[None
     db.execute(f"BEGIN {mode}")
     with db:
         yield
+
+
+def memo(db: sqlite3.Connection, name: str, most: int) -> dict[Any, Any]:
+    """A place for what was worked out from the index. It is emptied when that changes, and past `most` entries."""
+    assert isinstance(db, _Connection)
+    if db.state != (state := (db.total_changes, db.execute("PRAGMA data_version").fetchone())):
+        db.state, db.memos = state, {}
+    if len(db.memos.setdefault(name, {})) > most:
+        db.memos[name] = {}
+    return db.memos[name]
 
 
 def recall(db: sqlite3.Connection, name: str) -> str:

@@ -7,13 +7,27 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from datetime import UTC, datetime
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memdir.errors import BadInput, MemdirError
 from memdir.notes.dates import claim_date, note_project
 from memdir.notes.note import parse
-from memdir.search.database import ROLE_MASK, SHELF_OF, SHELVES, File, Row, key_of, remember, rows_between, transaction
+from memdir.search.database import (
+    ROLE_MASK,
+    SHELF_OF,
+    SHELVES,
+    File,
+    Row,
+    key_of,
+    recall,
+    remember,
+    rows_between,
+    transaction,
+)
 from memdir.search.passages import note_rows, seconds, storable, turn_rows
+from memdir.search.postings import POSTINGS
 from memdir.search.terms import spaced_terms
 from memdir.store.layout import MAX_NOTE_BYTES
 from memdir.text import read_text
@@ -25,6 +39,10 @@ if TYPE_CHECKING:
 
 _BATCH = 30_000
 """Passages between commits: an interrupted build keeps its work, and the log stays small."""
+_WORTH_JOINING = 0.25
+"""The share of all passages that a run must write for it to leave each word's postings in one piece."""
+_JOINED_AT_ONCE = 5_000
+"""Pages of postings between commits."""
 _NOTE_NAME = re.compile(r"""[^\s"'`=<>|;(),]+\.md\b""")
 _READERS = re.compile(r"(?i)read|view|get|show|open")
 _READING = re.compile(r"(?:^|[;&|]\s*)(?:cat|head|tail|less|bat|nl|sed -n|type|Get-Content|view|memctl show)\b[^;&|>]*")
@@ -56,7 +74,8 @@ class Healer:
             self._update("transcripts", gone, files, lambda file: self._transcript(file, next(extracts)))
 
     def notes(self, stamps: dict[str, str]) -> None:
-        self._update("notes", *self._compare("notes", stamps), self._note)
+        with self.memory.ledger.steady():
+            self._update("notes", *self._compare("notes", stamps), self._note)
 
     def _compare(self, kind: str, stamps: dict[str, str]) -> tuple[list[File], list[File]]:
         """The files that are gone, and those that are new or changed. A new one has no id yet."""
@@ -67,10 +86,10 @@ class Healer:
                 gone.append(file)
             elif (stamp := new.pop(file.path)) != file.stamp:
                 changed.append(file._replace(stamp=stamp))
-        return gone, changed + [File(0, path, stamp) for path, stamp in new.items() if path == storable(path)]
+        return gone, changed + [File(0, path, stamp) for path, stamp in sorted(new.items()) if path == storable(path)]
 
     def _update(self, kind: str, gone: list[File], changed: list[File], update: Callable[[File], None]) -> None:
-        files, done = gone + changed, 0
+        files, done, written = gone + changed, 0, 0
         while done < len(files):
             with transaction(self.db, "IMMEDIATE"):
                 while done < len(files) and self._written < _BATCH:
@@ -81,7 +100,19 @@ class Healer:
                         update(file if file.id else self._register(file))
                     if len(files) > 200:
                         self.memory.progress.step(f"Indexing {kind}", done, len(files))
+                written += self._written
                 self._flush()
+        if written > max(POSTINGS, _WORTH_JOINING * int(recall(self.db, "passages") or 0)):
+            for shelf in SHELVES:
+                self._join(shelf)
+
+    def _join(self, shelf: str) -> None:
+        """Merge a shelf's segments, in each of which a query looks for each word. A negative count starts a merge."""
+        for pages in chain([-_JOINED_AT_ONCE], repeat(_JOINED_AT_ONCE)):
+            before = self.db.total_changes
+            self.db.execute(f"INSERT INTO {shelf}({shelf}, rank) VALUES ('merge', ?)", (pages,))
+            if self.db.total_changes - before < 2:
+                return
 
     def _register(self, file: File) -> File:
         return file._replace(id=self.db.execute("INSERT INTO files(path) VALUES (?)", (file.path,)).lastrowid or 0)
@@ -107,19 +138,20 @@ class Healer:
     def _note(self, file: File) -> None:
         try:
             source = self.memory.root / file.path
-            if source.stat().st_size > MAX_NOTE_BYTES:
+            if (status := source.stat()).st_size > MAX_NOTE_BYTES:
                 raise BadInput(f"a note may have at most {MAX_NOTE_BYTES:,} bytes")
             # A secret that was typed into a note by hand must not be handed on to agents.
             note = parse(file.path, self.memory.store.redactor.text(read_text(source)))
-            rows = note_rows(file.id, note, lambda claim: claim_date(self.memory, claim))
+            built = datetime.fromtimestamp(status.st_mtime, UTC)  # the ledger does not date what a page says
+            rows = note_rows(file.id, note, lambda claim: built if note.generated else claim_date(self.memory, claim))
         except (MemdirError, OSError) as error:
             self._skip(file, error)
             return
         rule = 0 if note.generated else 3 if note.pinned else {"feedback": 2, "user": 1}.get(note.type, 0)
         file = file._replace(project=note_project(self.memory, note), session=storable(note.origin or ""), rule=rule)
         self._replace(file, rows)
-        for claim in note.claims:
-            if (claim.citations or claim.struck) and not note.generated:
+        for claim in () if note.generated else note.claims:
+            if claim.citations or claim.struck:
                 time = max((cited.time for cited in claim.citations if cited.time), default=None)
                 values = (file.id, claim.key, claim.line, storable(claim.text), claim.struck, seconds(time))
                 self.db.execute("INSERT INTO amended VALUES (?, ?, ?, ?, ?, ?)", values)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from memdir.errors import Busy, MemdirError
 from memdir.search import database, stamps
-from memdir.search.database import FILE_SHIFT, ROLE_MASK, ROLES, files_at, recall, remember, transaction, turn_of
+from memdir.search.database import FILE_SHIFT, ROLE_MASK, ROLES, files_at, memo, recall, remember, transaction, turn_of
 from memdir.search.postings import best_rows, bm25, by_origin, look_up, summed
 from memdir.search.scope import Filters, scope_of
 from memdir.search.terms import terms
@@ -32,6 +32,8 @@ EVIDENCE_ROLES = ("user", "result", "document")
 _PATIENCE = 2.0
 """Seconds that a search waits for another process to finish indexing, before it reads what there is."""
 _QUICK = 0.005
+_MOST_HELD = 10_000
+"""Passages whose terms are kept, since the evidence for many claims is sought among the same."""
 _Changes = dict[str, tuple[dict[str, str], dict[str, str]]]
 """For transcripts and for notes, if any differ: the stamps of all, and what to remember once they are indexed."""
 
@@ -93,19 +95,23 @@ class Index:
         project: str | None = None,
         paths: Iterable[str] | None = None,
         since: datetime | None = None,
+        hastily: bool = False,
     ) -> list[Passage]:
         """The passages of transcripts that match `text` best by plain BM25, for hunting evidence.
 
         By default only turns that count as evidence are searched. A session with no project belongs to every project.
+        `hastily` is several times quicker in a large memory. Its scores are as true, but it may miss better passages.
         """
         files = None if paths is None else tuple(paths)
         filters = Filters(roles=tuple(roles or EVIDENCE_ROLES), project=project, paths=files, since=since)
 
         def query(db: sqlite3.Connection) -> list[Passage]:
             scope = scope_of(self._memory, db, filters)
-            words = look_up(db, text, scope)
-            rows = best_rows(db, summed(by_origin(words)), scope, 2 * limit + 30)
-            scored = sorted(((bm25(words, terms(row.text)), row) for row in rows), reverse=True)[:limit]
+            words = look_up(db, text, scope, hastily=hastily)
+            rows = best_rows(db, summed(by_origin(words)), scope, 2 * limit + (0 if hastily else 30))
+            held = memo(db, "terms", _MOST_HELD)
+            held.update({row.key: terms(row.text) for row in rows if row.key not in held})
+            scored = sorted([(bm25(words, held[row.key]), row) for row in rows], reverse=True)[:limit]
             found = files_at(db, {row.key >> FILE_SHIFT for _, row in scored})
             return [
                 Passage(path, row.line, turn_of(row.key), role, moment(row.time), row.text, score)  # type: ignore[arg-type]

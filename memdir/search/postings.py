@@ -6,14 +6,14 @@ import json
 import math
 import re
 import sqlite3
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from string import ascii_lowercase
-from weakref import WeakKeyDictionary
 
-from memdir.search.database import SHELVES, Row, key_of, recall, rows_at
+from memdir.search.database import SHELVES, Row, memo, recall, rows_at
 from memdir.search.scope import Scope
 from memdir.search.terms import terms
 
@@ -28,10 +28,10 @@ FRAMING = frozenset(
 )
 """Words that frame a question more often than they name its subject."""
 _MOST_COMMON, _EACH_END = 4, 100
+_HASTE = 4
 _STEM = 4
-_MOST_COUNTED = 100_000
-_COUNTED: WeakKeyDictionary[sqlite3.Connection, tuple[object, dict[tuple[str, str], int]]] = WeakKeyDictionary()
-"""For each connection: a state of its index, and how many passages of a shelf held a term in that state."""
+_MOST_COUNTED, _MOST_LISTS = 100_000, 3_000
+"""How many counts, and lists of postings, are remembered for later queries."""
 _LONGEST_ENDING, _LEAST_INSIDE = 2, 5
 _MOST_SCANNED = 20_000
 """Passages in a memory, past which only the words of its notes are read through for a part of one."""
@@ -55,10 +55,13 @@ class Word:
     """Whether `keys` holds only some of the passages of the notes or of what people said."""
 
 
-def look_up(db: sqlite3.Connection, text: str, scope: Scope, *, loosely: bool = False) -> list[Word]:
+def look_up(
+    db: sqlite3.Connection, text: str, scope: Scope, *, loosely: bool = False, hastily: bool = False
+) -> list[Word]:
     """The words of `text` that the index knows, rarest first, each with the passages in `scope` that hold it.
 
     `loosely` is for a person's question: other forms of its words count too, and its framing counts for less.
+    `hastily` reads far fewer postings, and so may miss the best passages.
     """
     total = int(recall(db, "passages") or 0)
     wanted = list(dict.fromkeys(terms(text)))
@@ -79,8 +82,8 @@ def look_up(db: sqlite3.Connection, text: str, scope: Scope, *, loosely: bool = 
     origins = set(list(dict.fromkeys(word.origin for word in kept))[:MOST_TERMS])
     kept = [word for word in kept if word.origin in origins]
     for shelf, roles in SHELVES.items():
-        if scope.roles.intersection(roles) and scope.files != frozenset():
-            _read_shelf(db, shelf, kept, scope)
+        if scope.roles.intersection(roles):
+            _read_shelf(db, shelf, kept, scope, haste=_HASTE if hastily else 1)
     return kept
 
 
@@ -111,10 +114,7 @@ def _counted(db: sqlite3.Connection, wanted: list[str], variants: bool) -> list[
 
 def _counts(db: sqlite3.Connection, origins: dict[str, str], shelves: Iterable[str] = SHELVES) -> list[Word]:
     """Counting a term reads all its postings, and a dream asks about the same common words for every claim."""
-    state = db.total_changes, db.execute("PRAGMA data_version").fetchone()
-    if db not in _COUNTED or _COUNTED[db][0] != state or len(_COUNTED[db][1]) > _MOST_COUNTED:
-        _COUNTED[db] = state, {}
-    known, words = _COUNTED[db][1], dict[str, Word]()
+    known, words = memo(db, "counts", _MOST_COUNTED), dict[str, Word]()
     for shelf in shelves:
         if new := [term for term in origins if (shelf, term) not in known]:
             counts = f"SELECT term, doc FROM {shelf}_terms WHERE term IN ({','.join('?' * len(new))})"
@@ -171,30 +171,43 @@ def _slips(term: str) -> Iterator[str]:
         yield from (head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:]))
 
 
-def _read_shelf(db: sqlite3.Connection, shelf: str, words: list[Word], scope: Scope) -> None:
+def _read_shelf(db: sqlite3.Connection, shelf: str, words: list[Word], scope: Scope, haste: int) -> None:
     """Read the rarest words in full, as far as the budget goes, and a few common ones where they stand beside those.
 
     If the rare words lead to few passages, the first common one leads to more: the newest that hold it, and those
     that hold it with another word.
     """
-    budget = int(POSTINGS / scope.share)
+    budget = int(POSTINGS / scope.share / haste)
     present = sorted((word for word in words if shelf in word.counts), key=lambda word: word.counts[shelf])
     spent = [total for total in accumulate(word.counts[shelf] for word in present) if total <= budget]
     rare, common = present[: len(spent)], present[len(spent) :]
     for word in common:
         word.common |= shelf in ("notes", "said")
-    common = sorted(common, key=lambda word: -word.weight)[:_MOST_COMMON]
+    common = sorted(common, key=lambda word: -word.weight)[: _MOST_COMMON // haste]
     leading = common[:1] if max(spent, default=0) < budget // 4 else []
     matches = [(word, _any([word])) for word in rare + leading]
     for word in common:
         if others := [other for other in (rare + common if word in leading else rare + leading) if other is not word]:
             matches.append((word, f"{_any([word])} AND ({_any(others)})"))
-    bounds = (key_of(min(scope.files)), key_of(max(scope.files) + 1)) if scope.files else (0, 2**63 - 1)
-    newest = f"SELECT rowid FROM {shelf}(?) WHERE rowid >= ? AND rowid < ? ORDER BY rowid DESC LIMIT ?"
     filtered = scope.files is not None or not scope.roles.issuperset(SHELVES[shelf])
     for word, match in matches:
-        (found,) = db.execute(f"SELECT json_group_array(rowid) FROM ({newest})", (match, *bounds, budget)).fetchone()
-        word.keys += filter(scope.holds, json.loads(found)) if filtered else json.loads(found)
+        found = _postings(db, shelf, match, scope, budget if leading and word in common else None)
+        word.keys += scope.narrow(found) if filtered else found
+
+
+def _postings(db: sqlite3.Connection, shelf: str, match: str, scope: Scope, newest: int | None) -> list[int]:
+    """The keys that match in the spans of `scope`: the `newest` so many, or all, which is quicker for each."""
+    known, asked = memo(db, "postings", _MOST_LISTS), (shelf, match, newest, *scope.spans)
+    if asked in known:
+        return list(known[asked])
+    keys: list[int] = []
+    for span in scope.spans:
+        last = f"ORDER BY rowid DESC LIMIT {newest - len(keys)}" if newest else ""
+        rows = f"SELECT rowid FROM {shelf}(?) WHERE rowid >= ? AND rowid < ? {last}"
+        keys += json.loads(db.execute(f"SELECT json_group_array(rowid) FROM ({rows})", (match, *span)).fetchone()[0])
+    if len(keys) <= 2 * POSTINGS:
+        known[asked] = array("q", keys)
+    return keys
 
 
 def _any(words: list[Word]) -> str:
@@ -218,11 +231,18 @@ def summed(parts: Iterable[dict[int, float]]) -> dict[int, float]:
     return total
 
 
+def best_keys(scores: dict[int, float], count: int) -> list[int]:
+    """The keys of the `count` best passages, in order. Of equals, the ones captured last are taken."""
+    least = min(sorted(scores.values())[-count:], default=0.0)
+    keys = sorted([key for key, score in scores.items() if score >= least], reverse=True)
+    return sorted(keys, key=scores.__getitem__, reverse=True)[:count]
+
+
 def best_rows(db: sqlite3.Connection, scores: dict[int, float], scope: Scope, count: int) -> list[Row]:
-    """Load the `count` best passages that `scope` admits. Of equals, the ones captured last are taken."""
-    ranked = iter(sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True))
-    rows: list[Row] = []
-    while len(rows) < count and (keys := list(islice(ranked, count))):
+    """Load the `count` best passages that `scope` admits."""
+    rows = list(filter(scope.admits, rows_at(db, best_keys(scores, count))))
+    others = iter(best_keys(scores, len(scores))[count:] if len(rows) < count else ())
+    while len(rows) < count and (keys := list(islice(others, count))):
         rows += filter(scope.admits, rows_at(db, keys))
     return rows
 

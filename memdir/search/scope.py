@@ -7,10 +7,12 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from memdir.errors import UsageError
-from memdir.search.database import FILE_SHIFT, ROLE_MASK, ROLES, Row, recall
+from memdir.search.database import FILE_SHIFT, NOTE, ROLE_MASK, ROLES, Row, key_of, memo, recall
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
@@ -22,6 +24,9 @@ KINDS = {
     "wiki": ("wiki",),
 }
 TURN_ROLES = ("user", "assistant", "call", "result", "document")
+_MOST_SPANS, _LEAST_GAP = 8, 50
+_ROOM_FOR_SCOPES = 10_000_000
+"""Divided by the number of passages, how many sets of files are kept for later queries."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,23 @@ class Scope:
     def holds(self, key: int) -> bool:
         return key & ROLE_MASK in self.roles and (self.files is None or key >> FILE_SHIFT in self.files)
 
+    def narrow(self, keys: list[int]) -> list[int]:
+        """The keys that it `holds`."""
+        roles, files = self.roles, self.files
+        if files is None:
+            return [key for key in keys if key & ROLE_MASK in roles]
+        return [key for key in keys if key & ROLE_MASK in roles and key >> FILE_SHIFT in files]
+
+    @cached_property
+    def spans(self) -> list[tuple[int, int]]:
+        """A few ranges of keys that cover its files and leave out the widest gaps between them, the last first."""
+        if not self.files:
+            return [(0, 2**63 - 1)] if self.files is None else []
+        ids = sorted(self.files)
+        wide = max(_LEAST_GAP, (ids[-1] - ids[0]) / _MOST_SPANS)
+        ends = [ids[0], *(end for gap in pairwise(ids) if gap[1] - gap[0] > wide for end in gap), ids[-1]]
+        return [(key_of(first), key_of(last + 1)) for first, last in zip(ends[::2], ends[1::2], strict=True)][::-1]
+
     def admits(self, row: Row) -> bool:
         if self.since is None and self.until is None:
             return True
@@ -81,12 +103,25 @@ def scope_of(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Scope:
         conditions["first < ?"] = until
     if not conditions:
         return Scope(roles)
-    chosen = f"SELECT json_group_array(id), total(passages) FROM files WHERE {' AND '.join(conditions)}"
-    ids, passages = db.execute(chosen, list(conditions.values())).fetchone()
+    files, share = _files(db, conditions, with_notes=max(roles, default=0) >= NOTE)
+    return Scope(roles, files, share, since, until)
+
+
+def _files(
+    db: sqlite3.Connection, conditions: dict[str, object], with_notes: bool
+) -> tuple[frozenset[int] | None, float]:
+    """The files that meet the conditions, or None if all do, and their share of the passages."""
     total = int(recall(db, "passages") or 0)
-    if passages == total:
-        return Scope(roles, since=since, until=until)
-    return Scope(roles, frozenset(json.loads(ids)), max(passages, 1) / total, since, until)
+    known, key = memo(db, "files", min(_ROOM_FOR_SCOPES // (total + 1), 100) + 2), (with_notes, *conditions.items())
+    if key not in known:
+        ids, passages = db.execute(
+            f"""SELECT json_group_array(id) FILTER (WHERE ? OR path LIKE 'transcripts/%'), total(passages)
+            FROM files WHERE {" AND ".join(conditions)}""",
+            [with_notes, *conditions.values()],
+        ).fetchone()
+        known[key] = (None, 1.0) if passages == total else (frozenset(json.loads(ids)), max(passages, 1) / total)
+    files, share = known[key]
+    return files, share
 
 
 def doubts(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Iterator[str]:
@@ -112,8 +147,10 @@ def knows_project(memory: Memory, project: str) -> bool:
 def _spellings(memory: Memory, db: sqlite3.Connection, project: str) -> list[str]:
     """The stored names that mean `project`: its aliases, and remotes that end in it (`shop` for `host/team/shop`)."""
     wanted = memory.settings.project(project).casefold()
-    stored = [name for (name,) in db.execute("SELECT DISTINCT project FROM files")]
-    resolved = {name: memory.settings.project(name).casefold() for name in stored if name}
+    resolved = memo(db, "projects", most=100_000)
+    if not resolved:
+        stored = db.execute("SELECT DISTINCT project FROM files WHERE project != ''")
+        resolved.update({name: memory.settings.project(name).casefold() for (name,) in stored})
     exact = [name for name, full in resolved.items() if full == wanted]
     return exact or [name for name, full in resolved.items() if full.endswith(f"/{wanted}")]
 

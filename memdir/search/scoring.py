@@ -8,8 +8,9 @@ from __future__ import annotations
 import json
 import re
 import sqlite3
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from heapq import nlargest
@@ -27,11 +28,10 @@ from memdir.search.database import (
     TURN_SHIFT,
     USER,
     Row,
-    files_at,
     rows_at,
 )
 from memdir.search.periods import DAY, Period, closeness, periods
-from memdir.search.postings import Word, best_rows, bm25, by_origin, covered, look_up, rarity, summed
+from memdir.search.postings import Word, best_keys, best_rows, bm25, by_origin, covered, look_up, rarity, summed
 from memdir.search.scope import Scope
 from memdir.search.terms import terms
 
@@ -88,7 +88,7 @@ def score(db: sqlite3.Connection, query: str, scope: Scope, count: int, also: Co
     matches = _Matches(db, words, _periods(db, query), weights)
     keys = matches.candidates(scope, size).union(also)
     sessions = matches.sessions({key >> FILE_SHIFT for key in keys})
-    setting = {key: matches.setting(key) + weights.session * sessions[key >> FILE_SHIFT] for key in keys}
+    setting = {key: own + weights.session * sessions[key >> FILE_SHIFT] for key, own in matches.settings(keys).items()}
     rough = {
         key: (setting[key] + matches.rough(key)) * matches.standing(key, matches.own.get(key, 0.0)) for key in keys
     }
@@ -120,8 +120,7 @@ class _Matches:
         self.own = summed(self.by_term)
         self.top = max(self.own.values(), default=1.0)
         self.whole = covered(words, [word.term for word in words]) or 1.0
-        self.turns = [{key >> TURN_SHIFT: weight for key, weight in term.items()} for term in self.by_term]
-        self.turn_keys = {key >> TURN_SHIFT: key for key in sorted(self.own)}
+        self.ordered = sorted(self.own)
         self.timely: dict[int, float] = {}
         for period in set(named):
             near = "SELECT id, first, last FROM files WHERE last >= ? AND first <= ?"
@@ -139,13 +138,15 @@ class _Matches:
 
     def candidates(self, scope: Scope, size: int) -> set[int]:
         """The best matches, the matches beside them, the answers to those that ask, and a named day's turns."""
-        ranks = {key: weight * ROLE_WEIGHTS[key & ROLE_MASK] for key, weight in self.own.items()}
         nearly = _NEARLY_ALL * self.whole
-        ranks |= {key: weight * self.standing(key, weight) for key, weight in self.own.items() if weight > nearly}
+        ranks = {
+            key: weight * (self.standing(key, weight) if weight > nearly else ROLE_WEIGHTS[key & ROLE_MASK])
+            for key, weight in self.own.items()
+        }
         if self.timely:
             ranks = {key: rank * (1 + self.timely.get(key >> FILE_SHIFT, 0.0)) for key, rank in ranks.items()}
         if scope.since is None and scope.until is None:
-            seeds = nlargest(2 * size, sorted(ranks, reverse=True), key=ranks.__getitem__)
+            seeds = best_keys(ranks, 2 * size)
         else:
             seeds = [row.key for row in best_rows(self.db, ranks, scope, 2 * size)]
         turns = {(key >> TURN_SHIFT) + step for key in seeds[:size] for step in (-1, 1, 2)}
@@ -153,8 +154,16 @@ class _Matches:
         first_pieces = "SELECT p.key FROM json_each(?) CROSS JOIN passages p WHERE p.key BETWEEN value AND value + ?"
         others = self.db.execute(first_pieces, (json.dumps(answers), (1 << PIECE_SHIFT) - 1))
         spoken = {key for (key,) in others if key & ROLE_MASK < CALL} | self._on_named_days(scope, size)
-        beside = {self.turn_keys[turn] for turn in turns & self.turn_keys.keys()}
-        return {*seeds, *beside, *(key for key in spoken if key & ROLE_MASK in scope.roles)}
+        beside = {key >> TURN_SHIFT: key for key in self._near(seeds[:size]) if key >> TURN_SHIFT in turns}
+        return {*seeds, *beside.values(), *(key for key in spoken if key & ROLE_MASK in scope.roles)}
+
+    def _near(self, keys: Iterable[int]) -> list[int]:
+        """The matches within two turns of these passages, in order."""
+        near: set[int] = set()
+        for turn in {key >> TURN_SHIFT for key in keys}:
+            start = bisect_left(self.ordered, turn - 2 << TURN_SHIFT)
+            near.update(self.ordered[start : bisect_left(self.ordered, turn + 3 << TURN_SHIFT, start)])
+        return sorted(near)
 
     def _on_named_days(self, scope: Scope, size: int) -> set[int]:
         files = [
@@ -164,26 +173,29 @@ class _Matches:
         bounds = [(file << FILE_SHIFT, (file + 1 << FILE_SHIFT) - 1) for file in nlargest(size // 10, files)]
         return {key for span in bounds for (key,) in self.db.execute(spoken, span)}
 
-    def setting(self, key: int) -> float:
-        """What the turns around a passage add. Its own turn counts by this passage alone."""
-        turn = key >> TURN_SHIFT
-        question = before = around = 0.0
-        for passages, turns in zip(self.by_term, self.turns, strict=True):
-            previous = turns.get(turn - 1, 0.0)
-            earlier = passages.get(key) or previous or turns.get(turn - 2, 0.0)
-            question += previous
-            before += earlier
-            around += earlier or turns.get(turn + 1) or turns.get(turn + 2, 0.0)
-        answers = key & ROLE_MASK < CALL and self.turn_keys.get(turn - 1, 0) & ASKS
-        weights = self.weights
-        return (
-            weights.question * question * bool(answers) + weights.before * before + weights.around * around
-        ) / self.top
+    def settings(self, keys: set[int]) -> dict[int, float]:
+        """What the turns around each passage add. Its own turn counts by this passage alone."""
+        near, weights, settings = self._near(keys), self.weights, {}
+        by_turn = [(term, {key >> TURN_SHIFT: term[key] for key in near if key in term}) for term in self.by_term]
+        asking = {key >> TURN_SHIFT: key & ASKS for key in near}
+        for key in keys:
+            turn = key >> TURN_SHIFT
+            question = before = around = 0.0
+            for passages, turns in by_turn:
+                previous = turns.get(turn - 1, 0.0)
+                earlier = passages.get(key) or previous or turns.get(turn - 2, 0.0)
+                question += previous
+                before += earlier
+                around += earlier or turns.get(turn + 1) or turns.get(turn + 2, 0.0)
+            answer = weights.question * question if key & ROLE_MASK < CALL and asking.get(turn - 1) else 0.0
+            settings[key] = (answer + weights.before * before + weights.around * around) / self.top
+        return settings
 
     def sessions(self, files: set[int]) -> dict[int, float]:
         """BM25 of whole files, as a share of the best. What agents and tools add to a session counts for little."""
         (total,) = self.db.execute("SELECT count(*) FROM files").fetchone()
-        damping = {file.id: 0.5 + 0.7 * file.passages / _USUAL_SESSION for file in files_at(self.db, files).values()}
+        sizes = self.db.execute(f"SELECT id, passages FROM files WHERE id IN ({','.join(map(str, files))})")
+        damping = {file: 0.5 + 0.7 * passages / _USUAL_SESSION for file, passages in sizes}
         scores = dict.fromkeys(files, 0.0)
         forms: dict[str, list[Word]] = {}
         for word in self.words:
@@ -193,7 +205,7 @@ class _Matches:
             for word in words:
                 for group, count in Counter(map(_FILE_AND_ROLE.__and__, word.keys)).items():
                     counts[group >> FILE_SHIFT] += count * _SESSION_WEIGHTS[group & ROLE_MASK] * word.trust / trust
-            weight = trust * rarity(sum(count if count < 1 else 1 for count in counts.values()), total)
+            weight = trust * rarity(sum([count if count < 1 else 1 for count in counts.values()]), total)
             for file in files & counts.keys():
                 scores[file] += weight * counts[file] / (counts[file] + damping[file])
         top = max(scores.values(), default=0.0) or 1.0

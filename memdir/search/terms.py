@@ -38,6 +38,7 @@ _UNSPACED = "\u0e01-\u0eff\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are marks, which \w leaves out
 _WORD = re.compile(r"\w+(?:[-./]\w+)*")
 _CONTRACTION = re.compile(r"(?i)\b\w+n't\b|(?<=\w)'(?:s|re|ve|ll|d|m)\b")
+_JOINT = re.compile("[-._]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -62,7 +63,7 @@ class _Chunks(dict[str, str]):
     """The terms of each run of text between spaces. Most runs repeat, so indexing is mostly look-ups."""
 
     def __missing__(self, chunk: str) -> str:
-        found = " ".join(_split(chunk))
+        found = _split(chunk)
         if len(chunk) <= 2 * _LONGEST:
             if len(self) >= _CACHED:
                 self.clear()
@@ -73,42 +74,43 @@ class _Chunks(dict[str, str]):
 _chunks = _Chunks()
 
 
-def _split(chunk: str) -> list[str]:
+def _split(chunk: str) -> str:
     if chunk.isascii():
-        return [term for word in _WORD.findall(_CONTRACTION.sub(" ", chunk)) for term in _identifier(word)]
+        return " ".join(map(_identifier, _WORD.findall(_CONTRACTION.sub(" ", chunk) if "'" in chunk else chunk)))
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", chunk.replace("’", "'")))
     found: list[str] = []
     # These patterns are slow to compile, so that is left until they are needed.
     for number, run in enumerate(re.split(f"([{_UNSPACED}]+)", unicodedata.normalize("NFC", plain))):
         if number % 2:
             found += [run[at : at + size] for at in range(len(run)) for size in (1, 2) if at + size <= len(run)]
-            continue
-        for word in re.findall(rf"[\w{_INDIC}]+(?:[-./]\w+)*", _CONTRACTION.sub(" ", run)):
-            found += _identifier(word)
-    return found
+        else:
+            found += map(_identifier, re.findall(rf"[\w{_INDIC}]+(?:[-./]\w+)*", _CONTRACTION.sub(" ", run)))
+    return " ".join(found)
 
 
-@lru_cache(_CACHED // 4)
-def _identifier(word: str) -> list[str]:
+@lru_cache(_CACHED // 2)
+def _identifier(word: str) -> str:
     if word.isalpha() and (word[1:].islower() or word.isupper()):
         return _stem(word)
     if "/" in word:
-        whole = [word.casefold()] if len(word) <= _LONGEST else []
-        return whole + [term for segment in word.split("/") for term in _identifier(segment)]
-    pieces = [piece for piece in re.split("[-._]", word) if piece]
+        return " ".join([word.casefold() if len(word) <= _LONGEST else "", *map(_identifier, word.split("/"))])
+    pieces = list(filter(None, _JOINT.split(word)))
     if len(pieces) == 1:
         (piece,) = pieces
         parts = _PART.findall(piece) if piece.isascii() else []
         if len(parts) < 2 or sum(map(str.isdigit, parts)) > 2:  # a hash has no parts worth finding
             return _stem(piece)
-        return _stem(piece) + [term for part in parts if len(part) > 1 or part.isdigit() for term in _stem(part)]
-    whole = [word.strip("_").casefold()] if pieces and len(word) <= _LONGEST else []
-    return whole + [term for piece in (word.split(".") if "." in word else pieces) for term in _identifier(piece)]
+        return " ".join(map(_stem, [piece, *[part for part in parts if len(part) > 1 or part.isdigit()]]))
+    whole = word.strip("_").casefold() if pieces and len(word) <= _LONGEST else ""
+    return " ".join([whole, *map(_identifier, word.split(".") if "." in word else pieces)])
 
 
-def _stem(word: str) -> list[str]:
+def _stem(word: str) -> str:
     word = word.casefold()
     if word in STOP_WORDS:
-        return []
+        return ""
+    if word[-1].isdigit() and len(word) <= _LONGEST:
+        return word
     with _stemming:
-        return [_stemmer.stemWord(_IRREGULAR.get(word, word)[:_LONGEST])]
+        stem: str = _stemmer.stemWord(_IRREGULAR.get(word, word)[:_LONGEST])
+    return stem

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeVar
 
-from memdir.search.database import transaction
-from memdir.store.caches import discard, is_damage
+from memdir.search.passages import storable
+from memdir.store.caches import with_cache
+from memdir.store.layout import CACHE
 
 if TYPE_CHECKING:
     from memdir.memory import Memory
 
+T = TypeVar("T")
+_SCHEMA = """
+PRAGMA synchronous=OFF;
+PRAGMA journal_mode=MEMORY;
+CREATE TABLE IF NOT EXISTS uses(path TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID;
+"""
+_COUNT = "INSERT INTO uses VALUES (?, 1) ON CONFLICT(path) DO UPDATE SET times = times + 1"
+
 
 def record_uses(memory: Memory, paths: Iterable[str]) -> None:
     """Reading must not commit, so these counts live in the cache. Losing one costs only a little priority."""
-    if rows := [(path,) for path in set(paths)]:
-        with suppress(sqlite3.Error, OSError, UnicodeError), _counts(memory) as db, transaction(db, "IMMEDIATE"):
-            db.executemany("INSERT INTO uses VALUES (?, 1) ON CONFLICT(path) DO UPDATE SET times = times + 1", rows)
+    if rows := [(path,) for path in set(paths) if path == storable(path)]:
+        _with_counts(memory, lambda db: db.executemany(_COUNT, rows).rowcount)
 
 
 def count_uses(memory: Memory, index: sqlite3.Connection) -> dict[str, int]:
@@ -33,22 +40,10 @@ def count_uses(memory: Memory, index: sqlite3.Connection) -> dict[str, int]:
         fitting = [path for path in named if f"/{target}".endswith(f"/{path}")]
         if fitting or len(named) == 1:  # a note may have moved since it was read
             uses[max(fitting or named, key=len)] += times
-    with suppress(sqlite3.Error, OSError), _counts(memory) as db:
-        uses.update({path: times for path, times in db.execute("SELECT * FROM uses") if path in notes})
+    counted = _with_counts(memory, lambda db: db.execute("SELECT * FROM uses").fetchall())
+    uses.update({path: times for path, times in counted if path in notes})
     return dict(uses)
 
 
-@contextmanager
-def _counts(memory: Memory) -> Iterator[sqlite3.Connection]:
-    path = memory.cache / "uses.sqlite"
-    try:
-        with closing(sqlite3.connect(path, timeout=0.1, isolation_level=None)) as db:
-            db.executescript(
-                "PRAGMA synchronous=OFF; PRAGMA journal_mode=MEMORY;"
-                "CREATE TABLE IF NOT EXISTS uses(path TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID"
-            )
-            yield db
-    except sqlite3.Error as error:
-        if is_damage(error):
-            discard(path)
-        raise
+def _with_counts(memory: Memory, work: Callable[[sqlite3.Connection], T]) -> T:
+    return with_cache(memory.root / CACHE / "uses.sqlite", _SCHEMA, work, wait=0.1)

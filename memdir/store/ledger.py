@@ -8,10 +8,11 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from memdir.progress import SILENT, Progress
-from memdir.store.caches import discard, is_damage
+from memdir.store.caches import connect, discard, is_damage
 from memdir.store.layout import CACHE, LEDGER
 from memdir.types import Event
 
@@ -24,6 +25,7 @@ CREATE TABLE IF NOT EXISTS events (kind TEXT, key TEXT, at TEXT, folder TEXT, na
 CREATE INDEX IF NOT EXISTS by_kind ON events (kind, key);
 CREATE INDEX IF NOT EXISTS by_file ON events (folder, name);
 """
+_WAIT = 1.0
 _WORTH_CACHING = 200_000
 """Bytes of ledger below which reading it all is quicker than opening a cache."""
 
@@ -36,6 +38,7 @@ class Ledger:
         self._database: sqlite3.Connection | None = None
         self._seen: dict[str, int] = {}
         self._version = 0
+        self._held: dict[str, int] | None = None
         self._threads = threading.RLock()
 
     def events(self, kind: str, key: str | None = None) -> list[Event]:
@@ -50,9 +53,19 @@ class Ledger:
         self._query("SELECT 1", [])
         return self._version
 
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        """Do not look for new events in this block, which writes none. Looking costs more than most queries."""
+        with self._threads:
+            before, self._held = self._held, self._stamps()
+            try:
+                yield
+            finally:
+                self._held = before
+
     def _query(self, sql: str, values: list[str]) -> list[tuple[str]]:
         with self._threads:
-            stamps = self._stamps()
+            stamps = self._stamps() if self._held is None else self._held
             if not stamps and not self._database:
                 return []
             try:
@@ -62,7 +75,7 @@ class Ledger:
                     self._database.close()
                 if is_damage(error):  # a cache in use is passed by; a damaged one is made again next time
                     discard(self._file)
-                self._database, self._seen = _connect(":memory:"), {}
+                self._database, self._seen = connect(":memory:", _SCHEMA, _WAIT), {}
                 return self._current(stamps).execute(sql, values).fetchall()
 
     def _stamps(self) -> dict[str, int]:
@@ -77,7 +90,7 @@ class Ledger:
 
     def _current(self, stamps: dict[str, int]) -> sqlite3.Connection:
         database = self._database = self._database or self._open(stamps)
-        if stamps == self._seen and all(stamps.values()):
+        if stamps is self._seen or (stamps == self._seen and all(stamps.values())):
             return database
         cached = dict(database.execute("SELECT name, stamp FROM folders"))
         stale = [name for name in stamps | cached if not stamps.get(name) or stamps[name] != cached.get(name)]
@@ -92,9 +105,9 @@ class Ledger:
 
     def _open(self, stamps: dict[str, int]) -> sqlite3.Connection:
         if not self._file.exists() and sum(sum(self._sizes(name).values()) for name in stamps) < _WORTH_CACHING:
-            return _connect(":memory:")
+            return connect(":memory:", _SCHEMA, _WAIT)
         self._file.parent.mkdir(exist_ok=True)
-        return _connect(str(self._file))
+        return connect(self._file, _SCHEMA, _WAIT)
 
     def _sizes(self, folder: str) -> dict[str, int]:
         with os.scandir(self._folder / folder) as entries:
@@ -133,9 +146,3 @@ class Ledger:
 def _plain(value: object) -> str:
     """SQLite refuses the lone surrogates that stand for the bytes of an oddly encoded file name."""
     return str(value).encode("utf-8", "backslashreplace").decode()
-
-
-def _connect(name: str) -> sqlite3.Connection:
-    database = sqlite3.connect(name, timeout=1, isolation_level=None, check_same_thread=False)
-    database.executescript(_SCHEMA)
-    return database

@@ -43,7 +43,8 @@ class Parcel(NamedTuple):
     def turns(self, stored: Iterable[str | None] | None = None) -> Iterator[Turn]:
         """The turns in `data`, or in these lines."""
         found = _said(lines.of_bytes(self.data) if stored is None else stored, self.about)
-        return finish(_dated(found, self.captures), self.path, self.about.start, self.own, _Copied(self.captures))
+        found = _dated(found, self.captures) if any("time" in event for event in self.captures) else found
+        return finish(found, self.path, self.about.start, self.own, _Copied(self.captures) or ())
 
 
 class Archive:
@@ -167,8 +168,11 @@ class _Copied:
             with suppress(TypeError, ValueError):
                 self._spans += [range(first, last + 1) for first, last in event.get("copied", ())]
 
+    def __bool__(self) -> bool:
+        return bool(self._spans)
+
     def __contains__(self, line: object) -> bool:
-        return bool(self._spans) and any(line in span for span in self._spans)
+        return any(line in span for span in self._spans)
 
 
 def _dated(found: Iterator[Said], captures: list[Event]) -> Iterator[Said]:

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput
+from memdir.store.caches import with_cache
 from memdir.store.locks import locked
 from memdir.store.projects import project_of
 from memdir.transcripts import catalog, seen
-from memdir.transcripts.caches import with_cache
 from memdir.transcripts.discover import Scope
 from memdir.transcripts.files import DAMAGE, File, is_pipe, is_wanted, walk
 from memdir.transcripts.lines import describe

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from memdir.progress import Progress
+from memdir.store.caches import with_cache
 from memdir.store.layout import TRANSCRIPTS
 from memdir.transcripts import sidecar
-from memdir.transcripts.caches import with_cache
 from memdir.transcripts.sidecar import ENDING, Sidecar
 
 _SCHEMA = """

@@ -21,8 +21,9 @@ def separate(found: Iterable[Said], delegated: bool) -> Iterator[Said]:
     for said in found:
         if said.role in ("user", "result"):
             rest, added = unwrap(said.text)
-            yield from (Said(said.line, "injected", text, said.time, origin=said.origin) for text in added)
-            said.text = rest.strip() if added else said.text
+            if added:
+                yield from (Said(said.line, "injected", text, said.time, origin=said.origin) for text in added)
+                said.text = rest.strip()
             if said.role == "user" and not said.text:
                 continue
             if said.role == "user" and delegated:

@@ -80,11 +80,10 @@ def _assistant(line: int, record: Record, time: datetime | None) -> Iterator[Sai
 
 
 def _user(line: int, record: Record, time: datetime | None) -> Iterator[Said]:
-    typed = not any(map(record.get, _FLAGS)) and _from_person(record)
     for block in parts.blocks(mapping(record, "message").get("content")):
         if block.get("type") == "tool_result":
             yield from _result(line, record, block, time)
-        elif typed:
+        elif not any(map(record.get, _FLAGS)) and _from_person(record):
             yield from _prompt(line, parts.block_text(block), time)
         else:
             yield from speech(line, "injected", parts.block_text(block), time)

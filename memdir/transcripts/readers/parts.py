@@ -151,11 +151,13 @@ def between(text: str, tag: str) -> str:
 
 def unwrap(text: str) -> tuple[str, list[str]]:
     """Cut what a harness or memctl added, in tags, out of `text`. Return the rest and the pieces."""
+    if "</" not in text:
+        return text, []
     kept: list[str] = []
     added: list[str] = []
     unclosed: set[str] = set()
     position = 0
-    for opening in _WRAPPER.finditer(text) if "</" in text else ():
+    for opening in _WRAPPER.finditer(text):
         closing = f"</{opening[1]}>"
         if opening.start() < position or closing in unclosed:
             continue
