@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -26,7 +25,6 @@ def measure(folder: Path, documents: int, minutes: float) -> None:
     show("`memctl search`", typical([memctl(memory, "search", query) for query in corpus.queries(15)]))
     show("`grep -r`", run("grep", "-rliF", corpus.writer.services[7], memory / "transcripts"))
     show("capture again, with nothing new", memctl(memory, "capture", sources, "--quiet"))
-    shutil.rmtree(sources)
     for name in ("transcripts", ".git", ".cache"):
         show(f"`{name}` on disk", f"{megabytes_in(memory / name):,.0f} MB")
     for night in (1, 2):

@@ -67,8 +67,7 @@ class Healer:
         self._written = 0
 
     def transcripts(self, stamps: dict[str, str]) -> None:
-        both = {path: f"{stamp} {stamps[path + ENDING]}" for path, stamp in stamps.items() if path + ENDING in stamps}
-        gone, files = self._compare("transcripts", both)
+        gone, files = self._compare("transcripts", stamps)
         sizes = [int(file.stamp.partition(" ")[0]) for file in files]
         with closing(self.memory.workers.map(_extract, map(self._job, files), sizes)) as extracts:
             self._update("transcripts", gone, files, lambda file: self._transcript(file, next(extracts)))
@@ -80,13 +79,14 @@ class Healer:
     def _compare(self, kind: str, stamps: dict[str, str]) -> tuple[list[File], list[File]]:
         """The files that are gone, and those that are new or changed. A new one has no id yet."""
         rows = self.db.execute("SELECT * FROM files WHERE (path LIKE 'transcripts/%') = ?", (kind == "transcripts",))
-        gone, changed, new = [], [], dict(stamps)
+        gone, changed, new = [], [], set(stamps)
         for file in map(File._make, rows):
             if file.path not in stamps:
                 gone.append(file)
-            elif (stamp := new.pop(file.path)) != file.stamp:
-                changed.append(file._replace(stamp=stamp))
-        return gone, changed + [File(0, path, stamp) for path, stamp in sorted(new.items()) if path == storable(path)]
+            elif stamps[file.path] != file.stamp:
+                changed.append(file._replace(stamp=stamps[file.path]))
+            new.discard(file.path)
+        return gone, changed + [File(0, path, stamps[path]) for path in sorted(new) if path == storable(path)]
 
     def _update(self, kind: str, gone: list[File], changed: list[File], update: Callable[[File], None]) -> None:
         files, done, written = gone + changed, 0, 0

@@ -21,7 +21,7 @@ from memdir.search.postings import best_rows, bm25, by_origin, look_up, summed
 from memdir.search.scope import Filters, scope_of
 from memdir.search.terms import terms
 from memdir.store.caches import discard, is_damage
-from memdir.store.layout import TRANSCRIPTS, WIKI, is_markdown, note_paths, walk
+from memdir.store.layout import SIDECAR, TRANSCRIPTS, WIKI, is_markdown, note_paths, walk
 from memdir.types import Ref, Role
 
 if TYPE_CHECKING:
@@ -179,8 +179,8 @@ class Index:
         folders = recall(db, "folders").split("\0")
         if recall(db, "glance") != f"{commit} {stamps.summary(stamps.stamps(root, folders))}":
             stamped, paths = stamps.walk(root, TRANSCRIPTS)
-            files = stamps.stamps(root, paths)
-            glance = f"{commit} {stamps.summary(stamped)}" if len(files) > stamps.FEW else ""
+            files = stamps.paired(root, paths, SIDECAR)
+            glance = f"{commit} {stamps.summary(stamped)}" if len(paths) > stamps.FEW else ""
             marks = {"transcripts": stamps.summary(files), "glance": glance, "folders": "\0".join(stamped)}
             if any(recall(db, name) != marks[name] for name in ("transcripts", "glance")):
                 changes["transcripts"] = (files, marks)

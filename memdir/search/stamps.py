@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
-
-from memdir.types import digest
 
 FEW = 3000
 """Up to this many transcript files, each is looked at before every search."""
@@ -28,7 +27,16 @@ def stamps(root: Path, paths: Iterable[str]) -> dict[str, str]:
 
 
 def summary(stamped: dict[str, str]) -> str:
-    return digest("\0".join(stamped), "\0".join(stamped.values()))
+    hashed = hashlib.sha256()
+    for path, found in stamped.items():
+        hashed.update(f"{path}\0{found}\0".encode("utf-8", "surrogatepass"))
+    return hashed.hexdigest()[:16]
+
+
+def paired(root: Path, paths: Iterable[str], ending: str) -> dict[str, str]:
+    """One stamp for each file that has a companion with this ending, and for that companion."""
+    firsts = (path.removesuffix(ending) for path in paths if path.endswith(ending))
+    return {path: f"{own} {stamp(f'{root}/{path}{ending}')}" for path in firsts if (own := stamp(f"{root}/{path}"))}
 
 
 def walk(root: Path, top: str) -> tuple[dict[str, str], list[str]]:

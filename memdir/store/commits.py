@@ -23,6 +23,8 @@ PLAIN = "100644"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # Keeping each pack spares a second process and a flush per object; `Store.maintain` joins the packs.
 _IMPORT = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done")
+_UNLIKE = "--big-file-threshold=16k"
+"""Git compares a file with the one sent before it. For two transcripts that doubles the time, and saves little."""
 _ASKED_AT_ONCE = 50
 """Their ids must fit in the smallest pipe, or git and we would wait for each other."""
 
@@ -49,7 +51,7 @@ def write_commits(git: Git, journal: Journal, branch: str, parent: str | None, d
     """Make the commits on `parent`, move `branch`, and carry out the journal. Fails whole if the branch has moved."""
     ids: list[str] = []
     index: dict[str, Entry | None] = {}
-    with git.pipe(*_IMPORT) as (ask, answer):
+    with git.pipe(*_IMPORT, _UNLIKE) as (ask, answer):
         stream = _Stream(ask, answer)
         for draft in drafts:
             entries = stream.store(git.root, draft.files)

@@ -6,9 +6,11 @@ import contextlib
 import errno
 import os
 import shutil
+import sys
 from pathlib import Path
 
 _FLUSHERS = 16
+_GREAT_MANY = 500
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -60,10 +62,25 @@ def flush_all(paths: list[Path]) -> None:
         for path in paths:
             flush(path)
         return
+    if len(paths) >= _GREAT_MANY and _flush_file_system(paths):
+        return
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_FLUSHERS) as pool:
         list(pool.map(flush, paths))
+
+
+def _flush_file_system(paths: list[Path]) -> bool:
+    """Flush all of the one file system that holds these paths, where that can be done in a single call."""
+    if sys.platform != "linux" or len({os.stat(path).st_dev for path in paths}) > 1:
+        return False
+    import ctypes
+
+    descriptor = os.open(paths[0], os.O_RDONLY)
+    try:
+        return bool(ctypes.CDLL(None).syncfs(descriptor) == 0)
+    finally:
+        os.close(descriptor)
 
 
 def read_or_none(path: Path) -> bytes | None:

@@ -6,6 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
 from memdir.errors import BadInput
@@ -16,6 +17,8 @@ SETTINGS = "memctl.toml"
 NOTES = "notes"
 WIKI = "wiki"
 TRANSCRIPTS = "transcripts"
+SIDECAR = ".meta.json"
+"""What is added to the path of a transcript for the file that describes it."""
 DREAMS = "dreams"
 CONFLICTS = "dreams/conflicts"
 LEDGER = "ledger"
@@ -63,8 +66,9 @@ def walk(root: Path, folder: str = "", skip: tuple[str, ...] = ()) -> Iterator[s
 def safe_path(root: Path, relative: str) -> Path:
     """The file that `relative` names. Raises `BadInput` if it is outside the memory or in `.git`, by any route."""
     try:
-        base = os.path.realpath(root)
-        inside = os.path.relpath(os.path.realpath(os.path.join(base, relative)), base)
+        base, inside = os.path.realpath(root), relative
+        if not is_plain(base, relative):
+            inside = os.path.relpath(os.path.realpath(os.path.join(base, relative)), base)
     except ValueError as error:
         raise BadInput(f"{relative!r} is not a path in the memory") from error
     parts = re.split(r"[/\\]", inside)
@@ -73,6 +77,17 @@ def safe_path(root: Path, relative: str) -> Path:
     if any(_GIT_FOLDER.fullmatch(_INVISIBLE.sub("", part)) for part in parts):
         raise BadInput(f"{relative} is inside git's own folder")
     return Path(base, inside)
+
+
+def is_plain(root: Path | str, relative: str) -> bool:
+    """Whether a path goes straight down from `root`, with no `..` and through no link."""
+    parts = relative.split("/")
+    if "\0" in relative or not {"", ".", ".."}.isdisjoint(parts):
+        return False
+    if os.name != "posix":  # where junctions and short names are links of a kind too
+        path = os.path.join(root, *parts)
+        return os.path.realpath(path) == path and path.startswith(os.path.join(root, ""))
+    return not any(os.path.islink(f"{root}/{step}") for step in accumulate(parts, "{}/{}".format))
 
 
 def fold(path: str) -> str:

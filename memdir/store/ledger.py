@@ -38,6 +38,7 @@ class Ledger:
         self._database: sqlite3.Connection | None = None
         self._seen: dict[str, int] = {}
         self._version = 0
+        self._large = False
         self._held: dict[str, int] | None = None
         self._threads = threading.RLock()
 
@@ -89,9 +90,9 @@ class Ledger:
         return {name: at if now - at > (2e7 if at % 10**9 else 2e9) else 0 for name, at in times.items()}
 
     def _current(self, stamps: dict[str, int]) -> sqlite3.Connection:
-        database = self._database = self._database or self._open(stamps)
-        if stamps is self._seen or (stamps == self._seen and all(stamps.values())):
-            return database
+        if self._database and (stamps is self._seen or (stamps == self._seen and all(stamps.values()))):
+            return self._database
+        database = self._open(stamps)
         cached = dict(database.execute("SELECT name, stamp FROM folders"))
         stale = [name for name in stamps | cached if not stamps.get(name) or stamps[name] != cached.get(name)]
         if stale:
@@ -104,10 +105,17 @@ class Ledger:
         return database
 
     def _open(self, stamps: dict[str, int]) -> sqlite3.Connection:
-        if not self._file.exists() and sum(sum(self._sizes(name).values()) for name in stamps) < _WORTH_CACHING:
-            return connect(":memory:", _SCHEMA, _WAIT)
-        self._file.parent.mkdir(exist_ok=True)
-        return connect(self._file, _SCHEMA, _WAIT)
+        """A small ledger is held in memory, until it grows."""
+        if not self._large and (
+            self._file.exists() or sum(sum(self._sizes(name).values()) for name in stamps) >= _WORTH_CACHING
+        ):
+            self._large = True
+            if self._database:
+                self._database.close()
+            self._file.parent.mkdir(exist_ok=True)
+            self._database = connect(self._file, _SCHEMA, _WAIT)
+        self._database = self._database or connect(":memory:", _SCHEMA, _WAIT)
+        return self._database
 
     def _sizes(self, folder: str) -> dict[str, int]:
         with os.scandir(self._folder / folder) as entries:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memdir.errors import BadInput, UsageError
-from memdir.store.layout import TRANSCRIPTS
+from memdir.store.layout import TRANSCRIPTS, is_plain
 from memdir.text import parse_time
 from memdir.transcripts import catalog, lines, sidecar
 from memdir.transcripts.own import OwnFiles
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from memdir import Memory
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_FEW = 1_500
 _HELD_BYTES = 100_000_000
 """The size on disk of the transcripts whose turns are kept in memory."""
 
@@ -56,11 +57,18 @@ class Archive:
         self._read: OrderedDict[tuple[str, int, int, int], list[Turn]] = OrderedDict()
         """The turns last used, by their file's path, size, time and inode."""
         self._held = 0
+        self._listed: list[Session] = []
+        self._shelves: dict[str, int] = {}
         self._threads = threading.Lock()
 
     def sessions(self) -> list[Session]:
-        """Every stored transcript and document, oldest first."""
-        return self._sessions(None)
+        """Every stored transcript and document, oldest first. A great many are listed anew only if a folder changes."""
+        shelves = catalog.shelves(self._root)
+        with self._threads:
+            if shelves != self._shelves or not all(shelves.values()) or len(self._listed) <= _FEW:
+                self._listed = []  # or two lists would be held at once
+                self._listed, self._shelves = self._sessions(None), shelves
+            return list(self._listed)
 
     def by_id(self, session_id: str) -> list[Session]:
         """The revisions and parts of one session, in order."""
@@ -116,19 +124,19 @@ class Archive:
         return Parcel(path, about, self._memory.ledger.events("captured", key=path), own)
 
     def sidecar(self, path: str) -> Sidecar | None:
-        file = os.path.join(self._root, path)
+        file = f"{self._root}/{path}"
         with suppress(OSError, ValueError):
-            inside = path.startswith(f"{TRANSCRIPTS}/") and os.path.realpath(file) == os.path.normpath(file)
-            if inside and ".." not in path.split("/") and os.path.isfile(file):
-                return sidecar.parse(Path(file + ENDING).read_bytes())
+            if path.startswith(f"{TRANSCRIPTS}/") and is_plain(self._root, path) and os.path.isfile(file):
+                with open(file + ENDING, "rb", buffering=0) as stored:
+                    return sidecar.parse(stored.read())
         return None
 
     def _sessions(self, session_id: str | None) -> list[Session]:
         found = catalog.sidecars(self._root, self._memory.progress, session_id)
         sessions = []
-        for path, about in sorted(found.items(), key=_age):
+        for path in sorted(found, key=lambda path: _age(found[path])):
             with suppress(FileNotFoundError):
-                sessions.append(about.session(path, os.stat(f"{self._root}/{path}").st_size))
+                sessions.append(found.pop(path).session(path, os.stat(f"{self._root}/{path}").st_size))
         return sessions
 
 
@@ -187,6 +195,5 @@ def _dated(found: Iterator[Said], captures: list[Event]) -> Iterator[Said]:
         yield said
 
 
-def _age(item: tuple[str, Sidecar]) -> tuple[datetime, str, int, int]:
-    about = item[1]
+def _age(about: Sidecar) -> tuple[datetime, str, int, int]:
     return parse_time(about.start) or _LONG_AGO, about.id, about.revision, about.part

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from memdir import Memory
 
 _BATCH_FILES = 5_000
+_BATCH_SHARE = 16
+"""A commit takes longer the more files there are, so in a large memory it may add one for so many that are stored."""
 _BATCH_BYTES = 200_000_000
 _WAIT = 600.0
 _NAMED = 20
@@ -188,7 +190,8 @@ class _Run:
             self._report.skipped.append(Skipped(source, reason, failed=False))
             return []
         session = (header.agent, header.id)
-        if session in self._batch or len(self._batch) >= _BATCH_FILES or self._batch_bytes >= _BATCH_BYTES:
+        most = max(_BATCH_FILES, len(self._stored) // _BATCH_SHARE)
+        if session in self._batch or len(self._batch) >= most or self._batch_bytes >= _BATCH_BYTES:
             self._commit()
         about = Sidecar(
             id=header.id,
@@ -266,4 +269,4 @@ def _cause(error: Exception) -> str:
 
 def _storable(path: str) -> str:
     """A file's name need not be valid text."""
-    return path.encode("utf-8", "replace").decode()
+    return path if path.isascii() else path.encode("utf-8", "replace").decode()

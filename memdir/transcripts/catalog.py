@@ -28,26 +28,31 @@ _SETTLED_NS = 2 * 10**9
 def sidecars(root: Path, progress: Progress, session_id: str | None = None) -> dict[str, Sidecar]:
     """The sidecar of each stored path, or of those of one session."""
 
-    def look(db: sqlite3.Connection) -> list[tuple[str, bytes]]:
+    def look(db: sqlite3.Connection) -> dict[str, Sidecar]:
         _heal(db, root, progress)
-        if session_id is None:
-            return db.execute("SELECT path, text FROM sidecars").fetchall()
-        return db.execute("SELECT path, text FROM sidecars WHERE id = ?", (session_id,)).fetchall()
+        where, values = ("", ()) if session_id is None else ("WHERE id = ?", (session_id,))
+        return {
+            path: sidecar.parse(text) for path, text in db.execute(f"SELECT path, text FROM sidecars {where}", values)
+        }
 
-    return {path: sidecar.parse(text) for path, text in with_cache(root / ".cache/sessions.sqlite", _SCHEMA, look)}
+    return with_cache(root / ".cache/sessions.sqlite", _SCHEMA, look)
+
+
+def shelves(root: Path) -> dict[str, int]:
+    """When each folder of transcripts changed, as it does when one grows; 0 if that was only just now."""
+    now, agents = time.time_ns(), _folders(root / TRANSCRIPTS)
+    times = {f"{TRANSCRIPTS}/{a.name}/{s.name}": s.stat().st_mtime_ns for a in agents for s in _folders(a.path)}
+    return {folder: at if now - at > _SETTLED_NS else 0 for folder, at in times.items()}
 
 
 def _heal(db: sqlite3.Connection, root: Path, progress: Progress) -> None:
     known = dict(db.execute("SELECT folder, stamp FROM folders"))
-    for agent in _folders(root / TRANSCRIPTS):
-        for shelf in _folders(agent.path):
-            folder, stamp = f"{TRANSCRIPTS}/{agent.name}/{shelf.name}", shelf.stat().st_mtime_ns
-            before = known.pop(folder, None)
-            if before != stamp:
-                _reread(db, root, folder, progress)
-                stamp = stamp if time.time_ns() - stamp > _SETTLED_NS else 0
-            if before != stamp:
-                db.execute("INSERT OR REPLACE INTO folders VALUES (?, ?)", (folder, stamp))
+    for folder, stamp in shelves(root).items():
+        before = known.pop(folder, None)
+        if before != stamp or not stamp:
+            _reread(db, root, folder, progress)
+        if before != stamp:
+            db.execute("INSERT OR REPLACE INTO folders VALUES (?, ?)", (folder, stamp))
     for folder in known:
         db.execute("DELETE FROM sidecars WHERE folder = ?", (folder,))
         db.execute("DELETE FROM folders WHERE folder = ?", (folder,))

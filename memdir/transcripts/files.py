@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -34,7 +34,7 @@ _NOT_SESSIONS = ("journal.jsonl", "sessions-index.json", ".meta.json")
 _NOT_ENTERED = {"node_modules", "__pycache__", "__MACOSX", "tool-results"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class File:
     """Bytes that can be read more than once."""
 
@@ -73,16 +73,16 @@ class File:
         """Its path without the ending that compression added."""
         return self.path.with_suffix("") if self.path.suffix.lower() in _PACKED else self.path
 
+    @cached_property
     def magic(self) -> bytes:
         with self.raw() as stream:
             return stream.read(16)
 
     def open(self) -> IO[bytes]:
         """Its content, decompressed."""
-        magic = self.magic()
-        if magic.startswith(b"\x1f\x8b"):
+        if self.magic.startswith(b"\x1f\x8b"):
             return io.BufferedReader(_Expanding(self, lambda raw: gzip.GzipFile(fileobj=raw), DAMAGE))
-        if magic.startswith(b"\x28\xb5\x2f\xfd"):
+        if self.magic.startswith(b"\x28\xb5\x2f\xfd"):
             import zstandard
 
             expand = partial(zstandard.ZstdDecompressor().stream_reader, read_across_frames=True)

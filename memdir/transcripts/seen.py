@@ -15,6 +15,7 @@ from memdir.transcripts.readers import Said
 from memdir.transcripts.sidecar import Sidecar
 
 SCHEMA = """
+    PRAGMA cache_size=-32000;
     CREATE TABLE IF NOT EXISTS files (file INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, size INTEGER);
     CREATE TABLE IF NOT EXISTS turns (turn INTEGER, file INTEGER, PRIMARY KEY (turn, file)) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS sources (source BLOB PRIMARY KEY, stamp TEXT, stored TEXT);
@@ -48,15 +49,17 @@ class Seen:
         sizes = json.dumps({path: self._size(path) for path in paths})
         self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", (bytes(source), stamp, sizes))
 
-    def has(self, key: int) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM turns JOIN files USING (file) WHERE turn = ?", (key,)).fetchone())
+    def among(self, keys: list[int]) -> set[int]:
+        """Those of these turns that a stored file has."""
+        held = "SELECT turn FROM json_each(?) CROSS JOIN turns ON turn = json_each.value CROSS JOIN files USING (file)"
+        return {key for (key,) in self._db.execute(held, (json.dumps(keys),))} if keys else set()
 
     def add(self, path: str, size: int, keys: Iterable[int]) -> None:
         """Note the turns that bring a stored file to `size` bytes."""
         upsert = "INSERT INTO files (path, size) VALUES (?1, ?2) ON CONFLICT (path) DO UPDATE SET size = ?2"
         self._db.execute(upsert, (path, size))
         (file,) = self._db.execute("SELECT file FROM files WHERE path = ?", (path,)).fetchone()
-        self._db.executemany("INSERT OR IGNORE INTO turns VALUES (?, ?)", ((key, file) for key in keys))
+        self._db.execute("INSERT OR IGNORE INTO turns SELECT value, ? FROM json_each(?)", (file, json.dumps([*keys])))
 
     def drop(self, paths: Iterable[str]) -> None:
         """These files are not as they were noted, so the next capture reads them again."""

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
+import sys
 from datetime import datetime
 from pathlib import PurePath
 
 import msgspec
 
-from memdir.store.layout import TRANSCRIPTS
+from memdir.store.layout import SIDECAR, TRANSCRIPTS
 from memdir.types import Session, digest
 
-ENDING = ".meta.json"
+ENDING = SIDECAR
 
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{4,79}")
 
@@ -33,7 +34,8 @@ class Sidecar(msgspec.Struct, frozen=True, omit_defaults=True):
     """How many lines of the source are in earlier parts."""
 
     def session(self, path: str, size: int) -> Session:
-        return Session(path, self.id, self.agent, self.format, self.project, self.cwd, self.start, self.source, size)
+        agent, format, project, cwd = map(sys.intern, (self.agent, self.format, self.project, self.cwd))
+        return Session(path, self.id, agent, format, project, cwd, self.start, self.source, size)
 
     def to_text(self) -> str:
         return msgspec.json.format(msgspec.json.encode(self)).decode() + "\n"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, islice
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -46,6 +47,21 @@ class Piece:
     """How many of its turns are not copies."""
     copied: list[list[int]] = field(default_factory=list)
     time: str = ""
+
+    def count(self, turns: list[tuple[int, int, bool]], known: set[int]) -> None:
+        """Each turn is its line, its key or 0, and whether the last revision has it. `known` are stored turns' keys."""
+        self.turns, was_copy = len(turns), False
+        for line, group in groupby(turns, key=itemgetter(0)):
+            own = list(group)
+            is_copy = all(repeats or key in known for _, key, repeats in own)
+            known.update([key for _, key, _ in own if key])
+            if not is_copy:
+                self.fresh += len(own)
+            elif was_copy:
+                self.copied[-1][1] = line
+            else:
+                self.copied.append([line, line])
+            was_copy = is_copy
 
     def event(self) -> Event:
         facts = {"first": self.first, "last": self.last, "hash": self.hash, "copied": self.copied, "time": self.time}
@@ -165,27 +181,14 @@ class Stager:
             self._seen.heal(about.format)
         files = [self._memory.root / append.path, append.spool] if append.size else [append.spool]
         found = said_in(files, about, lambda line, fault: self._complain(about.offset + line, fault))
-        keys: set[int] = set()
-        timed = was_copy = False
-        for line, group in groupby(found, key=lambda said: said.line):
-            turns = list(group)
-            timed = timed or any(said.time for said in turns)
-            if line < piece.first:
-                continue
-            here = [turn_key(said) if said.origin else 0 for said in turns]
-            repeated = [
-                self._repeats(said) or (key and (key in keys or self._seen.has(key)))
-                for said, key in zip(turns, here, strict=True)
-            ]
-            keys.update(filter(None, here))
-            piece.turns += len(turns)
-            if not all(repeated):
-                piece.fresh += len(turns)
-            elif was_copy:
-                piece.copied[-1][1] = line
-            else:
-                piece.copied.append([line, line])
-            was_copy = all(repeated)
+        new: list[tuple[int, int, bool]] = []
+        timed = False
+        for said in found:
+            timed = timed or said.time is not None
+            if said.line >= piece.first:
+                new.append((said.line, turn_key(said) if said.origin else 0, self._repeats(said)))
+        keys = [key for _, key, _ in new if key]
+        piece.count(new, self._seen.among(keys))
         piece.time = "" if timed or piece.first == 1 else iso(self._draft.file.modified)
         if self._draft.reader.forks:
             self._seen.add(append.path, append.size + piece.size, keys)
