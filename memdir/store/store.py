@@ -94,6 +94,11 @@ class Store:
             raise
         return Append(path, spool, size)
 
+    def clear_spool(self) -> None:
+        """Delete what was staged and never applied. Only a capture stages, so call it under the capture lock."""
+        for leftover in self.private("spool").iterdir():
+            leftover.unlink(missing_ok=True)
+
     def head(self) -> str | None:
         return self.git.ask("rev-parse", "--verify", "--quiet", "HEAD")
 
@@ -122,7 +127,7 @@ class Store:
         with suppress(MemdirError), self.exclusive("repack"):
             limits = ("--threads=1", "--window-memory=100m")
             self.git.run("repack", "-d", "--quiet", "--geometric=2", "--no-write-bitmap-index", *limits)
-            for leftover in (*self.private("spool").iterdir(), *self.git.common.glob("objects/pack/tmp_*")):
+            for leftover in self.git.common.glob("objects/pack/tmp_*"):
                 with suppress(OSError):
                     if leftover.stat().st_mtime < time.time() - _DAY:
                         leftover.unlink()

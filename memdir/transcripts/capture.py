@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from memdir.errors import BadInput
 from memdir.store.caches import with_cache
 from memdir.store.locks import locked
 from memdir.store.projects import project_of
-from memdir.transcripts import catalog, seen
+from memdir.transcripts import ahead, catalog, seen
 from memdir.transcripts.discover import Scope
 from memdir.transcripts.files import DAMAGE, File, is_pipe, is_wanted, walk
 from memdir.transcripts.lines import describe
@@ -24,7 +24,7 @@ from memdir.transcripts.policy import objection
 from memdir.transcripts.readers import reader_named
 from memdir.transcripts.sidecar import ENDING, Sidecar
 from memdir.transcripts.sources import Draft, drafts
-from memdir.transcripts.staging import Piece, Stager
+from memdir.transcripts.staging import Piece, Staged, Stager, sidecar_of
 from memdir.types import Change, Edit
 
 if TYPE_CHECKING:
@@ -138,21 +138,44 @@ class _Run:
         self._whole: list[tuple[Path, str, list[str]]] = []
 
     def take(self, files: list[tuple[str, bool]], piped: dict[str, File]) -> None:
+        early = self._worth_staging_ahead([path for path, _ in files if path not in piped])
         try:
-            for done, (path, stray) in enumerate(files):
-                self._memory.progress.step("Capturing", done, len(files))
-                try:
-                    file = piped.get(path) or File.at(Path(path), stray)
-                except (BadInput, OSError) as error:
-                    self._report.skipped.append(Skipped(path, _cause(error), failed=not stray))
-                else:
-                    self._take_file(file)
+            with closing(ahead.stage_ahead(self._memory, [*early], self._project, self._format)) as results:
+                for done, (path, stray) in enumerate(files):
+                    self._memory.progress.step("Capturing", done, len(files))
+                    if early.pop(path, False) and self._take_staged(path, next(results)):
+                        continue
+                    try:
+                        file = piped.get(path) or File.at(Path(path), stray)
+                    except (BadInput, OSError) as error:
+                        self._report.skipped.append(Skipped(path, _cause(error), failed=not stray))
+                    else:
+                        self._take_file(file)
             self._commit()
             self._memory.progress.step("Capturing", len(files), len(files))
         finally:
-            for _, pieces in self._batch.values():
-                for piece in pieces:
-                    piece.discard()
+            self._memory.store.clear_spool()
+
+    def _worth_staging_ahead(self, paths: list[str]) -> dict[str, bool]:
+        if self._wanted or len(paths) < ahead.FEWEST:
+            return {}
+        known = {about.source for about in self._stored.values()}
+        new = {
+            path: True for path in paths if path not in known and ahead.is_simple(path) and not self._seen.knows(path)
+        }
+        return new if len(new) >= ahead.FEWEST else {}
+
+    def _take_staged(self, source: str, result: ahead.Ahead | None) -> bool:
+        """Take what a worker staged, if it is a new session and all is well with it."""
+        if result is None:
+            return False
+        staged, session = result.staged, (result.staged.about.agent, result.staged.about.id)
+        if session in self._batch or self._versions.get(session) or staged.faults:
+            return False
+        self._make_room(session)
+        if paths := self._add(source, staged):
+            self._whole.append((Path(source), f"{result.stamp} {self._format}", paths))
+        return bool(paths)
 
     def _take_file(self, file: File) -> None:
         stamp = file.stamp and f"{file.stamp} {self._format}"
@@ -190,32 +213,29 @@ class _Run:
             self._report.skipped.append(Skipped(source, reason, failed=False))
             return []
         session = (header.agent, header.id)
-        most = max(_BATCH_FILES, len(self._stored) // _BATCH_SHARE)
-        if session in self._batch or len(self._batch) >= most or self._batch_bytes >= _BATCH_BYTES:
-            self._commit()
-        about = Sidecar(
-            id=header.id,
-            agent=header.agent,
-            format=draft.reader.name,
-            start=header.start or draft.file.modified,
-            project=self._memory.settings.project(self._project or project),
-            cwd=_storable(header.cwd),
-            source=_storable(source),
-            memory=_storable(str(self._memory.root)),
-            delegated=header.delegated,
-        )
-        versions = self._versions[session]
-        stager = Stager(self._memory, self._seen, draft, versions)
+        self._make_room(session)
+        about = sidecar_of(self._memory, draft, self._project or project)
         try:
-            pieces = stager.stage(about)
+            staged = Stager(self._memory, draft, self._versions[session]).stage(about)
         except BadInput as error:
             self._refuse(draft.file, error)
             return []
+        return self._add(source, staged)
+
+    def _make_room(self, session: tuple[str, str]) -> None:
+        most = max(_BATCH_FILES, len(self._stored) // _BATCH_SHARE)
+        if session in self._batch or len(self._batch) >= most or self._batch_bytes >= _BATCH_BYTES:
+            self._commit()
+
+    def _add(self, source: str, staged: Staged) -> list[str]:
+        session = staged.about.agent, staged.about.id
+        versions = self._versions[session]
+        pieces = staged.settle(self._seen, is_stored=bool(versions))
         if pieces:
             self._batch[session] = source, pieces
             self._batch_bytes += sum(piece.size for piece in pieces)
-        if stager.faults and (pieces or not versions):
-            self._report.skipped.append(Skipped(source, f"{describe(stager.faults)}; the rest was read"))
+        if staged.faults and (pieces or not versions):
+            self._report.skipped.append(Skipped(source, f"{describe(staged.faults)}; the rest was read"))
         if versions and not pieces:
             self._report.unchanged.append(versions[-1][0])
         return [pieces[-1].append.path] if pieces else [path for path, _ in versions[-1:]]
@@ -265,8 +285,3 @@ def _cause(error: Exception) -> str:
     return (
         str(error) if isinstance(error, BadInput) else f"it cannot be read: {getattr(error, 'strerror', '') or error}"
     )
-
-
-def _storable(path: str) -> str:
-    """A file's name need not be valid text."""
-    return path if path.isascii() else path.encode("utf-8", "replace").decode()

@@ -78,6 +78,14 @@ class File:
         with self.raw() as stream:
             return stream.read(16)
 
+    @property
+    def is_database(self) -> bool:
+        return self.magic.startswith(b"SQLite format 3\0")
+
+    @property
+    def is_zip(self) -> bool:
+        return self.magic.startswith(b"PK\x03\x04")
+
     def open(self) -> IO[bytes]:
         """Its content, decompressed."""
         if self.magic.startswith(b"\x1f\x8b"):

@@ -45,6 +45,9 @@ class Seen:
                 return list(sizes)
         return None
 
+    def knows(self, source: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM sources WHERE source = ?", (os.fsencode(source),)).fetchone())
+
     def settle(self, source: Path, stamp: str, paths: Iterable[str]) -> None:
         sizes = json.dumps({path: self._size(path) for path in paths})
         self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", (bytes(source), stamp, sizes))

@@ -46,9 +46,9 @@ def drafts(
     Raises BadInput, or tells `refuse` if only one file of an archive is bad.
     """
     readers = [reader_named(format)] if format else all_readers()
-    if file.magic.startswith(b"SQLite format 3\0"):
+    if file.is_database:
         yield from _from_database(file, readers)
-    elif file.magic.startswith(b"PK\x03\x04") and not file.stray:
+    elif file.is_zip and not file.stray:
         for member in members(file):
             try:
                 yield from _from_text(member, readers, glance)

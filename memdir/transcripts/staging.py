@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from memdir.search.passages import storable
 from memdir.text import iso
 from memdir.transcripts.archive import said_in
 from memdir.transcripts.lines import Complain, without_blobs
-from memdir.transcripts.readers import Said
+from memdir.transcripts.readers import Said, reader_named
 from memdir.transcripts.seen import Seen, turn_key
 from memdir.transcripts.sidecar import Sidecar
 from memdir.transcripts.sources import Draft
@@ -47,10 +48,16 @@ class Piece:
     """How many of its turns are not copies."""
     copied: list[list[int]] = field(default_factory=list)
     time: str = ""
+    sighted: list[tuple[int, int, bool]] = field(default_factory=list)
+    """Until they are counted, each turn's line, its key or 0, and whether the last revision has it."""
 
-    def count(self, turns: list[tuple[int, int, bool]], known: set[int]) -> None:
-        """Each turn is its line, its key or 0, and whether the last revision has it. `known` are stored turns' keys."""
-        self.turns, was_copy = len(turns), False
+    def count(self, seen: Seen, forks: bool) -> None:
+        """Count its turns, and find those that are copies."""
+        turns, self.sighted, was_copy = self.sighted, [], False
+        keys = [key for _, key, _ in turns if key]
+        self.turns, known = len(turns), seen.among(keys)
+        if forks:
+            seen.add(self.append.path, self.append.size + self.size, keys)
         for line, group in groupby(turns, key=itemgetter(0)):
             own = list(group)
             is_copy = all(repeats or key in known for _, key, repeats in own)
@@ -67,8 +74,46 @@ class Piece:
         facts = {"first": self.first, "last": self.last, "hash": self.hash, "copied": self.copied, "time": self.time}
         return {"kind": "captured", "key": self.append.path} | {name: value for name, value in facts.items() if value}
 
-    def discard(self) -> None:
-        self.append.spool.unlink(missing_ok=True)
+
+@dataclass
+class Staged:
+    """What a source may add to one session. Its turns have not been compared with those of other sessions."""
+
+    about: Sidecar
+    pieces: list[Piece]
+    faults: dict[int, str]
+    """What is wrong with new lines, by their number in the source."""
+
+    def settle(self, seen: Seen, is_stored: bool) -> list[Piece]:
+        """Return the pieces to commit together; none if there is nothing new."""
+        pieces, forks = self.pieces, reader_named(self.about.format).forks
+        if pieces and forks:
+            seen.heal(self.about.format)
+        for piece in pieces:
+            piece.count(seen, forks)
+        is_new_file = pieces and pieces[0].about.part == 1 and pieces[0].first == 1
+        # An older copy of a session has nothing to add. A document that only lost a passage is still a revision.
+        needs_fresh = is_stored and self.about.format != "document"
+        if is_new_file and not any(piece.fresh if needs_fresh else piece.turns for piece in pieces):
+            seen.drop([piece.append.path for piece in pieces])
+            return []
+        return pieces
+
+
+def sidecar_of(memory: Memory, draft: Draft, project: str) -> Sidecar:
+    """How a draft is described if it is stored as a new session."""
+    header = draft.header
+    return Sidecar(
+        id=header.id,
+        agent=header.agent,
+        format=draft.reader.name,
+        start=header.start or draft.file.modified,
+        project=memory.settings.project(project),
+        cwd=storable(header.cwd),
+        source=storable(str(draft.file.path)),
+        memory=storable(str(memory.root)),
+        delegated=header.delegated,
+    )
 
 
 class _Source:
@@ -107,33 +152,14 @@ class _Source:
 class Stager:
     """Stages one draft. `versions` are its stored files so far, in order."""
 
-    def __init__(self, memory: Memory, seen: Seen, draft: Draft, versions: list[tuple[str, Sidecar]]) -> None:
-        self._memory, self._seen, self._draft, self._versions = memory, seen, draft, versions
+    def __init__(self, memory: Memory, draft: Draft, versions: list[tuple[str, Sidecar]]) -> None:
+        self._memory, self._draft, self._versions = memory, draft, versions
         self._earlier: Counter[int] = Counter()
         self._stored_lines = 0
-        self.faults: dict[int, str] = {}
-        """What is wrong with new lines, by their number in the source."""
+        self._faults: dict[int, str] = {}
 
-    def stage(self, new: Sidecar) -> list[Piece]:
-        """Return the pieces to commit together; none if there is nothing new."""
-        pieces: list[Piece] = []
-        try:
-            pieces.extend(self._pieces(new))
-        except BaseException:
-            self._discard(pieces)
-            raise
-        is_new_file = pieces and pieces[0].about.part == 1 and pieces[0].first == 1
-        # An older copy of a session has nothing to add. A document that only lost a passage is still a revision.
-        needs_fresh = self._versions and new.format != "document"
-        if is_new_file and not any(piece.fresh if needs_fresh else piece.turns for piece in pieces):
-            self._discard(pieces)
-            return []
-        return pieces
-
-    def _discard(self, pieces: list[Piece]) -> None:
-        for piece in pieces:
-            piece.discard()
-        self._seen.drop([piece.append.path for piece in pieces])
+    def stage(self, new: Sidecar) -> Staged:
+        return Staged(new, list(self._pieces(new)), self._faults)
 
     def _pieces(self, about: Sidecar) -> Iterator[Piece]:
         source = _Source(self._draft, self._complain)
@@ -153,8 +179,8 @@ class Stager:
             first = source.count - about.offset + 1
             append = self._memory.store.stage(path, source.take(PART_SIZE - size), size)
             piece = Piece(about, append, first, source.count - about.offset, source.hash, append.spool.stat().st_size)
-            yield piece
             self._examine(piece)
+            yield piece
             size = PART_SIZE
 
     def _extends(self, source: _Source, path: str, about: Sidecar) -> bool:
@@ -175,23 +201,16 @@ class Stager:
         return Counter(hash((said.role, said.text)) for file, about in parts for said in said_in([file], about))
 
     def _examine(self, piece: Piece) -> None:
-        """Read the spooled lines as they will be read later, to count their turns and find the copies."""
+        """Read the spooled lines as they will be read later, to see their turns."""
         about, append = piece.about, piece.append
-        if self._draft.reader.forks:
-            self._seen.heal(about.format)
         files = [self._memory.root / append.path, append.spool] if append.size else [append.spool]
         found = said_in(files, about, lambda line, fault: self._complain(about.offset + line, fault))
-        new: list[tuple[int, int, bool]] = []
         timed = False
         for said in found:
             timed = timed or said.time is not None
             if said.line >= piece.first:
-                new.append((said.line, turn_key(said) if said.origin else 0, self._repeats(said)))
-        keys = [key for _, key, _ in new if key]
-        piece.count(new, self._seen.among(keys))
+                piece.sighted.append((said.line, turn_key(said) if said.origin else 0, self._repeats(said)))
         piece.time = "" if timed or piece.first == 1 else iso(self._draft.file.modified)
-        if self._draft.reader.forks:
-            self._seen.add(append.path, append.size + piece.size, keys)
 
     def _repeats(self, said: Said) -> bool:
         """Whether the revision before this one has the turn. Each of its turns accounts for one here."""
@@ -202,4 +221,4 @@ class Stager:
 
     def _complain(self, line: int, fault: str) -> None:
         if line > self._stored_lines:
-            self.faults[line] = fault
+            self._faults[line] = fault

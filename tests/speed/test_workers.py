@@ -154,6 +154,7 @@ def test_a_dream_is_the_same_when_a_worker_is_killed_at_work(twins):
         killer.start()
         dreaming.dream(Memory(helped), judge="rules", cluster=cluster.scheduler_address)
         killer.join()
+        cluster.wait_for_workers(2, timeout=120)  # or the cluster would be closed while it starts another
     assert killed[0] > 0
     assert outcome(helped) == outcome(alone)
 

@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from helpers import git, on_day, write_session
-from memdir import Memory
+from memdir import Memory, workers
 from memdir.store.settings import update_user
 from memdir.store.tombstones import tombstone
-from memdir.transcripts import staging
+from memdir.transcripts import ahead, staging
 from memdir.transcripts.own import MODEL_FOLDER, MODEL_MARK
 from memdir.types import Change, Ref
 
@@ -32,6 +32,37 @@ def evidence(memory):
 def chat(file, *texts):
     file.write_text("".join(json.dumps({"role": "user", "content": text}) + "\n" for text in texts), encoding="utf-8")
     return file
+
+
+def test_staging_on_workers_stores_and_reports_what_staging_in_turn_does(tmp_path, monkeypatch):
+    sources, secret = tmp_path / "in", "ghp_" + "a1B2" * 9
+    files = [write_session(sources, [*STEPS, ("user", f"use {secret} on day {day}")], day) for day in range(1, 13)]
+    forked = files[0].read_text("utf-8").replace(files[0].stem, "fork") + files[1].read_text("utf-8").split("\n")[0]
+    (sources / "z-fork.jsonl").write_text(forked + "\n", "utf-8")
+    (sources / "z-again").mkdir()
+    shutil.copy(files[2], sources / "z-again")
+    files[3].write_text(files[3].read_text("utf-8") + "not JSON\n", "utf-8")
+    (sources / "empty.jsonl").touch()
+    (sources / "guide.md").write_text("# Guide\n\nThe port is 5433.\n", "utf-8")
+    write_session(sources, STEPS, cwd="/srv/private")
+    update_user("capture", {"exclude": ["private"]})
+
+    def captured(name):
+        memory = Memory.init(tmp_path / name)
+        report = memory.capture(sources)
+        assert not list(memory.store.private("spool").iterdir())
+        turns = [memory.transcripts.turns(session.path) for session in memory.transcripts.sessions()]
+        return report, turns, memory.capture(sources)
+
+    expected = captured("in turn")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    for module, name in ((ahead, "FEWEST"), (workers, "_SAMPLE"), (workers, "_WORTH_STARTING")):
+        monkeypatch.setattr(module, name, 0)
+    here, stage = [], staging.Stager.stage
+    monkeypatch.setattr(staging.Stager, "stage", lambda self, about: here.append(about.id) or stage(self, about))
+    assert captured("ahead") == expected and len(here) < len(files) / 2
+    turns = [turn for own in expected[1] for turn in own]
+    assert any(turn.copied for turn in turns) and not any(secret in turn.text for turn in turns)
 
 
 def test_many_files_make_one_commit_and_a_second_capture_none(memory, tmp_path):

@@ -1,0 +1,79 @@
+"""Stage many new sources on this machine's other cores, ahead of the capture that takes them in order.
+
+A worker supposes that its file holds one session, which the memory lacks. Wherever that is not so, or anything is
+amiss, the capture does the file itself.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from memdir import Memory
+from memdir.errors import BadInput
+from memdir.store.projects import project_of
+from memdir.transcripts.files import DAMAGE, File
+from memdir.transcripts.policy import objection
+from memdir.transcripts.readers.document import SUFFIXES
+from memdir.transcripts.sources import drafts
+from memdir.transcripts.staging import Staged, Stager, sidecar_of
+from memdir.workers import Workers
+
+FEWEST = 50
+"""With fewer new sources, capture stages them itself."""
+
+_project_of = lru_cache(1024)(project_of)
+
+
+class Ahead(NamedTuple):
+    stamp: str
+    """The source's, from before it was read."""
+    staged: Staged
+
+
+def is_simple(path: str) -> bool:
+    """Whether a file of this name mostly holds one session or document."""
+    return path.endswith((".jsonl", *SUFFIXES))
+
+
+def stage_ahead(
+    memory: Memory, paths: list[str], project: str | None, format: str | None
+) -> Generator[Ahead | None, None, None]:
+    """A result for each path, in order. The workers are local ones, as they read the sources and write the spool."""
+    work = partial(_stage, str(memory.root), memory.settings.fingerprint, project, format)
+    try:
+        yield from Workers(memory.progress).map(work, paths, list(map(_size, paths)))
+    finally:
+        _opened.cache_clear()
+        _project_of.cache_clear()
+
+
+def _stage(root: str, settings: str, project: str | None, format: str | None, path: str) -> Ahead | None:
+    memory = _opened(root)
+    if memory.settings.fingerprint != settings:  # they say what is redacted
+        return None
+    with suppress(BadInput, *DAMAGE):
+        file = File.at(Path(path))
+        found = [] if file.is_database or file.is_zip else list(islice(drafts(file, format), 2))
+        for draft in found if len(found) == 1 else ():
+            own = _project_of(draft.header.cwd, draft.header.remote)
+            if not objection(memory, draft, own):
+                return Ahead(file.stamp, Stager(memory, draft, []).stage(sidecar_of(memory, draft, project or own)))
+    return None
+
+
+@lru_cache(1)
+def _opened(root: str) -> Memory:
+    return Memory(root)
+
+
+def _size(path: str) -> int:
+    """In bytes, with what any file costs to open."""
+    with suppress(OSError):
+        return 10_000 + os.stat(path).st_size
+    return 0
