@@ -34,7 +34,8 @@ UNMASKED = 10
 def learned(data, name, folder):
     memory = Memory.init(folder / name)
     for number, run in enumerate(runs(data, name, 0)):
-        (folder / f"{name}-{number}.json").write_text(json.dumps(run), encoding="utf-8")
+        session = {"session_id": f"{name}-{number}", "messages": run}  # the id decides which sessions are held out
+        (folder / f"{name}-{number}.json").write_text(json.dumps(session), encoding="utf-8")
     memory.capture(*folder.glob(f"{name}-*.json"))
     dream(memory, judge="rules")
     events = [event | {"weights": bool(event["weights"])} for event in memory.ledger.events(POLICY_EVENT)]

@@ -38,6 +38,8 @@ def fold(
 
     if out and out.resolve() == file.resolve():
         raise UsageError(f"{out} is the file to be folded", "Give --out another name.")
+    if out and out.is_dir():
+        raise UsageError(f"{out} is a folder", "Give --out the name of a file.")
     try:
         memory = open_memory(ctx)
     except MemdirError:
@@ -46,6 +48,9 @@ def fold(
         memory = None
     store = store or (out and out.with_name(f"{out.name}.store"))
     before = recorded.read(file)
+    for text in pin or ():
+        if not before.user_said(text):
+            raise UsageError(f"the user never says {text!r} in {file}", "Give --pin their exact words.")
     with TemporaryDirectory(prefix="memctl-fold-") as scratch:
         after = before.folded(budget, store or scratch, threshold=threshold, pin=pin or (), model=model, memory=memory)
     if out:

@@ -2,6 +2,7 @@ import copy
 import json
 import tempfile
 from itertools import pairwise
+from textwrap import indent
 
 import pytest
 from hypothesis import given
@@ -12,7 +13,8 @@ from helpers import DATA, memctl, memctl_json, needs_data
 from memdir.errors import BadInput, OverBudget, UsageError
 from memdir.search.tokens import count_tokens
 from scripted import MODEL, Status, scripted
-from waking import fold, recall
+from waking import Window, fold, recall
+from waking.folding.actions import understood
 from waking.folding.constraints import constraints
 from waking.folding.messages import size
 from waking.folding.shelf import Shelf
@@ -86,6 +88,7 @@ def test_recall_pages_through_anything_and_refuses_what_is_not_there(tmp_path):
     ref = Shelf(tmp_path).put("first\n" + "word " * 400 + "needle\nlast")
     assert recall(ref, store=tmp_path, budget=50) == "first\n[more: start=2, of 3 lines]"
     assert recall(ref, store=tmp_path, start=2, budget=50).endswith("[more: start=2, column=201]")
+    assert recall(f'recall("{ref}")', store=tmp_path, end=1) == "first"
     assert recall(ref, store=tmp_path, start=2, column=2001) == "needle\nlast"
     assert len(recall(ref, store=tmp_path, match="needle")) < 350
     for wrong in ({"ref": "../../notes"}, {"ref": ref, "start": 4}, {"ref": ref, "start": 2, "end": 1}):
@@ -209,6 +212,9 @@ def test_the_command_shows_sizes_by_role_and_writes_a_request_body(tmp_path):
     assert "total_0_1" in stored(report["messages"], report["store"])
     assert "assistant" in memctl(None, "fold", file, "--budget", 1500).stdout
     assert "Raise the budget" in memctl(None, "fold", file, "--budget", 5, expect=1).stderr
+    assert "is a folder" in memctl(None, "fold", file, "--budget", 1500, "--out", tmp_path, expect=2).stderr
+    assert "never says" in memctl(None, "fold", file, "--budget", 1500, "--pin", "total_0_1", expect=2).stderr
+    assert memctl_json(None, "fold", file, "--budget", 1500, "--pin", "the last row")["after"] == report["after"]
     file.write_text("{not json")
     assert "run.json" in memctl(None, "fold", file, "--budget", 500, expect=1).stderr
 
@@ -229,12 +235,12 @@ def test_a_summary_says_why_a_call_failed(style, tmp_path):
         messages += step(style, number, failure if number == 3 else code(number))
     shown = text(fold(messages, 900, tmp_path))
     assert "<memctl-summary>" in shown
-    assert "| ValueError: invalid width -1" in shown
+    assert "\n    ValueError: invalid width -1" in shown
 
 
 def test_a_summary_drops_a_listings_numbers_but_not_counts():
     listing = Source("    41\tdef total(rows):\n    42\t    return sum(rows)", 5)
-    assert [listing.quote(line) for line in listing.lines] == ["41 def total(rows):", "return sum(rows)"]
+    assert [listing.quote(line) for line in listing.lines] == ["41:def total(rows):", "    return sum(rows)"]
     sizes = Source("4096\t./build\n12\t./docs", 5)
     assert [sizes.quote(line) for line in sizes.lines] == ["4096\t./build", "12\t./docs"]
 
@@ -243,3 +249,89 @@ def test_the_words_of_a_docstring_are_not_taken_for_names():
     (line,) = Source("Return the leftmost position (see bisect.insort), because callers expect it:", 1).lines
     assert {"leftmost", "position", "because"} <= line.words
     assert not {"bisect", "insort"} & line.words
+
+
+@pytest.mark.parametrize(
+    ("wrong", "named"),
+    [
+        ({"messages": {"messages": []}}, "messages are a dict"),
+        ({"messages": None}, "messages are a NoneType"),
+        ({"messages": [[TASK]]}, "message 0 is a list"),
+        ({"budget": "900"}, "budget is '900'"),
+        ({"budget": float("nan")}, "budget is nan"),
+        ({"threshold": None}, "threshold is None"),
+        ({"store": ""}, "store is ''"),
+        ({"pin": [3]}, "pin is not text"),
+    ],
+)
+def test_a_wrong_argument_is_named(wrong, named, tmp_path):
+    with pytest.raises(UsageError, match=named):
+        fold(**{"messages": history("openai", 9), "budget": 900, "store": tmp_path} | wrong)
+
+
+def test_a_window_checks_its_arguments_at_once():
+    with pytest.raises(UsageError, match="no style 'claude'"):
+        Window(3000, style="claude")
+    with pytest.raises(UsageError, match="budget is 0"):
+        Window(0)
+    with Window(3000, offer="recall") as window:
+        assert [tool["function"]["name"] for tool in window.tools] == ["recall"]
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "files", "whole"),
+    [
+        ("cd /srv/shop && cat billing/export.py", "view", {"export.py"}, True),
+        ("nl -ba billing/__init__.py | sed -n '1,40p'", "view", {"billing/__init__.py"}, False),
+        ("Read /srv/shop/export.go\noffset: 40", "view", {"export.go"}, False),
+        ("Ran `cat export.py`", "view", {"export.py"}, True),
+        ("sed -i 's/a/b/' export.py", "edit", {"export.py"}, False),
+        ("cat <<EOF > export.py\nrows.pop()\nEOF", "edit", {"export.py"}, False),
+        ("apply_patch *** Update File: export.py", "edit", {"export.py"}, False),
+        ("git diff export.py", "diff", {"export.py"}, False),
+        ("grep -rn total .", "search", set(), False),
+        ("ls billing", "list", set(), False),
+        ("python export.py 2>&1", "run", {"export.py"}, False),
+    ],
+)
+def test_a_call_is_known_by_what_it_does_to_which_files(call, kind, files, whole):
+    action = understood(call)
+    assert (action.kind, action.files, action.whole) == (kind, files, whole)
+
+
+def shell(*calls):
+    """A history of these commands, each with its output."""
+    messages = [SYSTEM, TASK]
+    for number, (command, output) in enumerate(calls):
+        asking, result = step("openai", number, output)
+        asking["tool_calls"][0]["function"]["arguments"] = json.dumps({"command": command})
+        messages += [asking, result]
+    return messages
+
+
+def test_a_file_read_twice_is_quoted_once_with_its_indents_and_the_edit_is_told(tmp_path):
+    before = "def export(rows):\n    for row in rows[:-1]:\n        if row.is_billable():\n            emit(row.total)"
+    before += "\n        else:\n            skipped.append(row.number)"
+    after = before.replace("rows[:-1]", "list(rows)")
+    others = [
+        (f"python report.py {n}", "\n".join(f"wrote page {page} of report {n}" for page in range(60)))
+        for n in range(16)
+    ]
+    edit = [("sed -i 's/x/y/' export.py", ""), ("cat export.py", after)]
+    folded = fold(shell(("cat export.py", before), *others[:12], *edit, *others[12:]), 1000, tmp_path)
+    for summary in (folded[2]["content"], fold(folded, size(folded) - 60, tmp_path)[2]["content"]):
+        assert indent(after.partition("\n")[2], "    ") in summary
+        assert summary.count("row.is_billable()") == 1
+        assert "Ran `sed -i 's/x/y/' export.py`" in summary
+
+
+def test_a_long_line_is_quoted_in_one_piece(tmp_path):
+    line = "Invoices go out monthly, " + ", ".join(f"then to the office_{n} desk" for n in range(12))
+    others = [(f"python report.py {n}", "all done\n" * 60) for n in range(30)]
+    folded = fold(shell(*others[:26], ("cat README.md", line), *others[26:]), 1200, tmp_path)
+    assert line in folded[2]["content"]
+
+
+@pytest.mark.parametrize("budget", [1500, 4000])
+def test_a_fold_spends_all_but_its_headroom(budget, tmp_path):
+    assert 0.87 * budget < size(fold(history("openai", 40), budget, tmp_path)) <= budget

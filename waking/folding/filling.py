@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 from memdir.search.tokens import count_tokens
 from waking.folding import summary
-from waking.folding.choosing import Chooser, Excerpt
+from waking.folding.choosing import Chooser
 from waking.folding.history import History
 from waking.folding.messages import attachments, size
+from waking.folding.offers import Excerpt
 from waking.folding.policy import Policy
 from waking.folding.shelf import Shelf
 from waking.folding.signals import Source
@@ -18,6 +19,7 @@ from waking.folding.steps import FAILED_CALL, MASK, Output, Place, Step
 # Shares of the free room that may go to outputs shown whole.
 LATEST_OUTPUT = 0.8
 EARLIER_OUTPUTS = 0.1
+_TRIES = 3
 _SMALL = 40
 """An output of so few tokens is hardly longer than its mask."""
 
@@ -38,7 +40,7 @@ class Filler:
         for place, output in step.outputs.items():
             if self._is_large(output):
                 excerpt = self._shelved(output, 0)
-                chooser = Chooser([excerpt], self.policy, task, step.written, "")
+                chooser = Chooser([excerpt], self.policy, task, step.written)
                 room = limit = self.threshold // 2 - 2
                 chooser.choose(room, room)
                 while (over := count_tokens(text := _mask(excerpt)) - limit) > 0:
@@ -63,12 +65,17 @@ class Filler:
         outline = replace(outline, steps=steps)
         excerpts = [*told, *(excerpt for places in masked for excerpt in places.values())]
         visible = [history.task, *outline.recap.said, outline.recap.prose, *(step.written for step in steps)]
-        visible += (output.text for step in steps for output in step.outputs.values())
+        whole = [
+            Source(output.text, len(steps) - number, output.failed, output.action)
+            for number, (step, places) in enumerate(zip(steps, masked, strict=True), 1)
+            for place, output in step.outputs.items()
+            if place not in places
+        ]
         recent = "\n".join(step.written for step in history.steps[-3:])
-        chooser = Chooser(excerpts, self.policy, history.task, recent, "\n".join(visible))
-        free = budget - outline.tokens
-        while free > 0:
-            chooser.choose(free, self.threshold * 9 // 10 - _SMALL)
+        chooser = Chooser(excerpts, self.policy, history.task, recent, "\n".join(visible), whole)
+        best, free, tries = outline, budget - outline.tokens, 0
+        while free > 0 and (best is outline or tries < _TRIES):  # the chooser's costs are near, not exact
+            unspent = chooser.choose(free, self.threshold * 9 // 10 - _SMALL)
             entries = tuple(summary.entry(excerpt) for excerpt in told if excerpt.shown)
             masks = ({place: _mask(excerpt) for place, excerpt in places.items()} for places in masked)
             filled = History(
@@ -76,10 +83,12 @@ class Filler:
                 replace(outline.recap, entries=entries) if told else outline.recap,
                 tuple(map(Step.with_outputs, steps, masks)),
             )
-            if (over := filled.tokens - budget) <= 0:
-                return filled
-            free -= over + free // 100
-        return outline
+            if (spare := budget - filled.tokens) >= 0:
+                best = filled
+                if spare - unspent <= free // 50:
+                    break
+            free, tries = free + spare - unspent - free // 100, tries + 1
+        return best
 
     def _with_whole_outputs(
         self, shown: Sequence[Step], bare: Sequence[Step], free: int
@@ -121,7 +130,7 @@ def _mask(excerpt: Excerpt) -> str:
         text = line.text.lstrip() if line.number in source.listed else line.text
         shown.append(text if line.text == rows[line.number - 1] else f"…{text}…")
         previous = line.number
-    return "\n".join([*shown, f"[also: {' '.join(excerpt.names)}]"] if excerpt.names else shown)
+    return "\n".join([*shown, f"[also: {' '.join(excerpt.also)}]"] if excerpt.names else shown)
 
 
 def _tokens(content: object) -> int:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import TYPE_CHECKING
 
 from memdir.errors import MemdirError, OverBudget, UsageError
 from memdir.search.tokens import clip_tokens
 from memdir.transcripts.readers.parts import text_of
 from waking.folding import summary
-from waking.folding.choosing import Excerpt
 from waking.folding.constraints import constraints
 from waking.folding.filling import Filler
 from waking.folding.history import History, Recap
 from waking.folding.messages import Message, check_pairs, copied, size
+from waking.folding.offers import Excerpt
 from waking.folding.policy import Policy
 from waking.folding.shelf import Shelf
 
@@ -59,6 +61,13 @@ def fold(
     return Folder.using(store, threshold, pin, model, memory).fit(History.parse(given), budget).messages
 
 
+def checked_tokens(name: str, value: object) -> int:
+    """A size that a caller gave, in whole tokens."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 1 <= float(value) < math.inf:
+        raise UsageError(f"the {name} is {value!r}", "Give a positive number of tokens.")
+    return int(float(value))
+
+
 @dataclass(frozen=True)
 class Folder:
     shelf: Shelf
@@ -77,7 +86,7 @@ class Folder:
         model: str | LargeModel | None,
         memory: Memory | None,
     ) -> Folder:
-        if threshold < _SMALLEST_THRESHOLD:
+        if checked_tokens("threshold", threshold) < _SMALLEST_THRESHOLD:
             raise UsageError(
                 f"a threshold of {threshold} tokens holds no digest", f"Use {_SMALLEST_THRESHOLD} or more."
             )
@@ -85,14 +94,15 @@ class Folder:
             from memdir.models.large import open_model
 
             model = open_model(model, memory)
-        pins = [pin] if isinstance(pin, str) else pin
+        pins = list(pin) if isinstance(pin, Iterable) and not isinstance(pin, str) else [pin or ""]
+        if not all(isinstance(text, str) for text in pins):
+            raise UsageError("a pin is not text", 'Give the words of the user, as in pin=["The client is Vega Ltd."].')
         pinned = tuple(part.strip() for text in pins for part in text.split("\n\n") if part.strip())
         return cls(Shelf(store), Policy.of(memory), threshold, pinned, model)
 
     def fit(self, history: History, budget: int) -> History:
         """Fold the steps up to the last batch's end, and append the rest."""
-        if budget <= 0:
-            raise UsageError(f"the budget is {budget} tokens", "Give a positive number.")
+        budget = checked_tokens("budget", budget)
         end, headroom = self._last_batch(history, budget)
         try:
             folded = replace(history, steps=history.steps[: end or 0])
@@ -143,7 +153,7 @@ class Folder:
                     return self._filled(history, outline, cut, budget)
                 least = min(least, needed)
         raise OverBudget(
-            f"{budget:,} tokens cannot hold the system prompt, the task, the user's rules and any unanswered message",
+            "the budget cannot hold the system prompt, the task, the user's rules and any unanswered message",
             f"Raise the budget to at least {least:,} tokens.",
         )
 

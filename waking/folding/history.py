@@ -17,6 +17,7 @@ from waking.folding.steps import Step
 _OPENING = "<memctl-summary>\n"
 _CLOSING = "\n</memctl-summary>"
 _SAID = "<memctl>What the user said during those steps, word for word:</memctl>\n\n"
+_QUOTED = "    "
 _CONTINUE = "<memctl>Carry on.</memctl>"
 
 
@@ -31,14 +32,14 @@ class Entry:
 
     def text(self) -> str:
         rows = [f"- {self.thought}", f"  {self.action}"] if self.thought else [f"- {self.action}"]
-        rows += [f"  | {line}" for line in self.lines]
+        rows += [line and _QUOTED + line for line in self.lines]
         return "\n".join([*rows, f"  also: {' '.join(self.names)}"] if self.names else rows)
 
     @classmethod
     def parse(cls, text: str) -> Entry:
         first, *rows = text.split("\n")
-        action = [row[2:] for row in rows if not row.startswith(("  | ", "  also: "))]
-        lines = tuple(row[4:] for row in rows if row.startswith("  | "))
+        action = [row[2:] for row in rows if row and not row.startswith((_QUOTED, "  also: "))]
+        lines = tuple(row.removeprefix(_QUOTED) for row in rows if not row or row.startswith(_QUOTED))
         names = tuple(name for row in rows if row.startswith("  also: ") for name in row[8:].split())
         return cls(action[0], first, lines, names) if action else cls(first, "", lines, names)
 
@@ -64,7 +65,7 @@ class Recap:
             "Progress": indent(self.prose, "  ", lambda _: True),
             "Steps": "\n".join(entry.text() for entry in self.entries),
         }
-        title = f'My earlier steps, in brief; "|" quotes tool output. recall("{self.ref}") has them in full.'
+        title = f'My earlier steps, with excerpts of tool output indented. recall("{self.ref}") has them in full.'
         summary = "\n".join([title, *(f"{name}:\n{text}" for name, text in sections.items() if text)])
         return [
             {"role": "assistant", "content": _OPENING + summary + _CLOSING},

@@ -24,8 +24,12 @@ _PAIRING = "Follow each tool call with its result, before any other message."
 
 def copied(messages: Iterable[object]) -> list[Message]:
     """A deep copy as plain data. The message and block objects of the providers' SDKs become dicts."""
+    if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
+        raise UsageError(f"the messages are a {type(messages).__name__}", "Give a list of {role, content}.")
     found = [_plain(message) for message in messages]
     for number, message in enumerate(found):
+        if isinstance(message, list):
+            raise UsageError(f"message {number} is a list", "Unpack it, as in add(*messages).")
         if not isinstance(message, dict) or message.get("role") not in _ROLES:
             raise UsageError(f"message {number} has no known role", f"Give each a `role`: {', '.join(_ROLES)}.")
         if not isinstance(message.get("content"), str | list | None):

@@ -32,6 +32,14 @@ class Policy:
         odds = math.exp(min(score, 30.0)) * count_tokens(key)
         return odds / (1 + odds)
 
+    def chances(self, items: Mapping[str, Item]) -> dict[str, float]:
+        """The worth of items of one kind. Learned weights share out the default's total, to keep kinds in balance."""
+        found = {key: self.worth(key, item) for key, item in items.items()}
+        if self.weights is (default := self.default()).weights or not (total := math.fsum(found.values())):
+            return found
+        scale = math.fsum(default.worth(key, item) for key, item in items.items()) / total
+        return {key: scale * worth for key, worth in found.items()}
+
     @staticmethod
     @cache
     def default() -> Policy:

@@ -36,6 +36,12 @@ class Recording:
         messages = fold([*self._system, *self.messages], budget, store, **options)
         return Recording(messages[len(self._system) :], self.document)
 
+    def user_said(self, text: str) -> bool:
+        """Whether these words stand in the task or in a later message of the user's."""
+        history = History.parse(self.messages)
+        said = [history.task, *history.recap.said, *(words for step in history.steps for words in step.said)]
+        return text.strip() in "\n\n".join(said)
+
     def tokens_by_role(self) -> dict[str, int]:
         """A result counts as `tool` under whatever role it is sent, and an earlier fold's summary as `summary`."""
         history = History.parse([*self._system, *self.messages])

@@ -19,6 +19,8 @@ class Shelf:
     """Each text is a file named by its hash, so storing it again costs nothing and processes may share a folder."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
+        if not (isinstance(folder, str | os.PathLike) and os.fspath(folder)):
+            raise UsageError(f"the store is {folder!r}", "Name a folder for what a fold removes.")
         self.folder = Path(folder).expanduser()
 
     @staticmethod
@@ -71,6 +73,7 @@ def recall(
     searches what earlier folds removed, if `ref` leads to it. Past `budget` tokens, the reply says where to go on.
     """
     shelf = Shelf(store)
+    ref = mark[1] if (mark := REFERENCE.search(str(ref))) else str(ref)
     if (text := shelf.get(ref)) is None:
         raise UsageError(f"nothing is stored under {ref!r} in {shelf.folder}", 'Copy it from a recall("…") mark.')
     lines = text.split("\n")

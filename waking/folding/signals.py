@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from memdir.search.terms import terms
+from waking.folding.actions import files_in, understood
 
-NAME = re.compile(r"\b(?!\d+\b|[A-Za-z]{1,5}\b)\w{4,60}\b", re.ASCII)
+NAME = re.compile(r"\b(?!\d+(?:m?s)?\b|[A-Za-z]{1,5}\b)\w{4,60}\b", re.ASCII)
 """A short plain word is no name: an agent writes it without having seen it."""
 SHORTEST_LINE = 20
 """A shorter line is as quickly written again as copied."""
@@ -21,14 +22,15 @@ ERROR = re.compile(
 _WIDTH = 200
 _EDGE_LINES = 1000
 _FRAGMENT = re.compile(rf".{{1,{_WIDTH}}}$|.{{20,{_WIDTH}}}(?:\}},|\],) ?|.{{1,{_WIDTH}}}[, ]|.{{1,{_WIDTH}}}")
-_GUTTER = re.compile(r"^\s*(?:[\w./-]+[:-])?\d+[:\t→|-]|^[+-](?=\s)")
+_FOUND_IN = re.compile(r"[\w./-]*\w\.[a-z]{1,4}(?::(?!//)|-(?=\d+-))")
+_GUTTER = re.compile(rf"^\s*(?:[\w./-]+[:-])?\d+[:\t→|-]|^[+-](?=\s)|^{_FOUND_IN.pattern}")
 _LISTED = re.compile(r"\s*(\d{1,7})[\t→:|-]")
 _FRAME = re.compile(r"(?i)(?:</?\w+>\d*)*|(?:exit|return) ?code:? -?\d+|error|traceback \(.*|\W*")
 _SENTENCE = re.compile(
     r"(?:\b(?!(?:if|in|is|not|and|or|for|else|as|return)\b)[A-Za-z]+,? ){2}[a-z]+\b|^[A-Z][a-z]+ [a-z]+"
 )
 _WORD = re.compile(r"""(?:^|(?<=[\s("]))[A-Za-z][a-z]+(?=[.,:;?!)"]*(?:\s(?!=)|$))""")
-_FILE = re.compile(r"[\w-]{2,60}\.[a-z]{1,4}\b(?![(.])")
+_DEFINES = re.compile(r"\b(?:def|class|func|fn|function|struct|type) $")
 _KINDS = {
     "import": r"^(?:from \S+ import |import |use |using |#include|require\b)",
     "definition": r"^(?:(?:export|pub|async|public|private|static) )*(?:def|class|func|fn|function|struct|type) ",
@@ -36,11 +38,15 @@ _KINDS = {
     "trace": r'^(?:File "|at \S+ \()',
     "path": r"^\S*\w[./]\w\S*$|^[-d][-rwx]{9}",
     "data": r'"\w+": ',
-    "comment": r"^(?:#|//|/?\*|>>>)",
+    "comment": r"^(?:#|//|/?\*)",
     "code": r"[=({\[]|^return |:$",
 }
 _KIND_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _KINDS.items()]
 _AGES = (0, 1, 2, 4, 8, 16, 32)
+_LAST_WORDS = 400
+"""So many characters at the end of the recent text say what the agent is about to do."""
+_RARE = 4
+"""A term that is part of no more names than this tells them from the rest."""
 
 Features = tuple[str, ...]
 
@@ -92,9 +98,9 @@ class Source:
 
     def quote(self, line: Line) -> str:
         """A line as a summary gives it. An old listing's numbers go stale, so only definitions keep theirs."""
-        if line.number not in self.listed:
-            return line.text.strip()
-        return " ".join(line.text.split(None, 1)).strip() if line.kind == "definition" else line.bare
+        if line.number not in self.listed or not (found := _LISTED.match(line.text)):
+            return line.text.rstrip()
+        return f"{found[1]}:" * (line.kind == "definition") + line.text[found.end() :].rstrip()
 
 
 def _fragments(row: str) -> list[str]:
@@ -104,8 +110,10 @@ def _fragments(row: str) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _read(text: str) -> tuple[str, str, tuple[str, ...], frozenset[str]]:
     bare = _GUTTER.sub("", text).strip()
+    is_example, bare = bare.startswith(">>> "), bare.removeprefix(">>> ")
     kind = next((kind for kind, pattern in _KIND_PATTERNS if pattern.search(bare)), "text")
-    is_prose = kind not in ("import", "definition") and (kind == "comment" or bool(_SENTENCE.search(bare)))
+    kind = "example" if is_example and kind != "import" else kind
+    is_prose = kind not in ("import", "definition", "example") and (kind == "comment" or bool(_SENTENCE.search(bare)))
     words = frozenset(_WORD.findall(bare) if is_prose else ())
     return bare, kind, tuple(dict.fromkeys(NAME.findall(text))), words
 
@@ -133,66 +141,104 @@ def items(sources: Sequence[Source], task: str, recent: str) -> dict[str, Item]:
     found: dict[str, Item] = {}
     mentions: Counter[str] = Counter()
     outputs: Counter[str] = Counter()
-    topics = {"task": set(terms(task)), "recent": set(terms(recent))}
     in_hand = {name for name in NAME.findall(recent) if _shape(name) != "word"}
-    files = set(_FILE.findall(recent))
-    wholes = [_source_signs(source, files) for source in sources]
+    in_task = {name for name in NAME.findall(task) if _shape(name) != "word"}
+    wholes = _source_signs(sources, task, recent)
     for number, source in enumerate(sources):
-        for line, near in _nearness(source.lines, in_hand):
+        for line, near in _nearness(source.lines, in_hand, in_task):
             for key in (*line.names, *([line.bare] if is_whole_line(line.bare) else ())):
-                item = found.setdefault(key, Item(key not in line.names, -1, line))
-                outputs[key] += item.source != number
+                item = found.get(key) or found.setdefault(key, Item(key not in line.names, -1, line))
+                if item.source != number:
+                    outputs[key] += 1
+                    item.features.update(wholes[number][1])
                 mentions[key] += 1
                 item.source, item.line = number, line
                 item.only_prose &= key in line.words
-                item.features.update(near, (f"in {line.kind}",))
+                item.features.update(near, (f"in {line.kind}",), () if item.is_line else _uses(key, line.text))
+    topics = {"task": set(terms(task)), "recent": set(terms(recent)), "last": set(terms(recent[-_LAST_WORDS:]))}
+    topics["file"] = {term for file in _files_at_work(sources) for term in _terms(file.rpartition(".")[0])}
+    spread = Counter(term for key, item in found.items() if not item.is_line for term in _terms(key))
     for key, item in found.items():
         source = sources[item.source]
         signs = item.features | {
             "any",
-            *(f"older than {limit}" for limit in _AGES if source.age > limit),
             f"mentions {min(mentions[key].bit_length(), 5)}",
             f"outputs {min(outputs[key], 4)}",
-            *wholes[item.source],
+            *wholes[item.source][0],
             f"last in {item.line.kind}, {'old' if source.age else 'new'}",
+            f"length {min(len(key) // (20 if item.is_line else 3), 8)}",
         }
-        signs.update(() if item.is_line else _name_signs(key, item.line.text))
-        signs.update(["only in prose"] * item.only_prose)
-        own = _terms(key)
-        signs.update(f"{name} terms {3 * len(own & topic) // len(own)}" for name, topic in topics.items() if own)
+        signs.update(() if item.is_line else [f"shape {_shape(key)}"], ["only in prose"] * item.only_prose)
+        if own := _terms(key):
+            for name, topic in topics.items():
+                signs.add(f"{name} terms {3 * len(shared := own & topic) // len(own)}")
+                if len(own) > 1 and (rare := sum(spread[term] <= _RARE for term in shared)):
+                    signs.add(f"{name} rare terms {min(rare, 2)}")
         item.features = {f"{'line' if item.is_line else 'name'}: {sign}" for sign in signs}
     return found
 
 
-def _source_signs(source: Source, files: set[str]) -> list[str]:
-    commonest = Counter(line.kind for line in source.lines).most_common(1)
-    signs = [f"output size {len(source.lines).bit_length() // 2}", *(f"output of {kind}" for kind, _ in commonest)]
-    same_file = not files.isdisjoint(_FILE.findall(source.action[:300]))
-    return signs + ["failed"] * source.failed + ["file in hand"] * same_file
+def _files_at_work(sources: Sequence[Source]) -> set[str]:
+    """The files that were read and that calls came back to."""
+    actions = [understood(source.action) for source in sources]
+    touched = Counter(file for action in actions for file in action.files)
+    return {file for action in actions if action.kind == "view" for file in action.files if touched[file] > 1}
+
+
+def _source_signs(sources: Sequence[Source], task: str, recent: str) -> list[tuple[list[str], list[str]]]:
+    """For each output: the signs of what was last seen in it, and those of anything that was ever in it."""
+    actions = [understood(source.action) for source in sources]
+    touched = Counter(file for action in actions for file in action.files)
+    edited = {file for action in actions if action.kind == "edit" for file in action.files}
+    named = {"in hand": files_in(recent), "named last": files_in(recent[-_LAST_WORDS:]), "in task": files_in(task)}
+    signs: list[tuple[list[str], list[str]]] = []
+    later: list[frozenset[str]] = []
+    reread: set[str] = set()
+    for source, action in zip(reversed(sources), reversed(actions), strict=True):
+        commonest = Counter(line.kind for line in source.lines).most_common(1)
+        last = [f"output size {len(source.lines).bit_length() // 2}", *(f"output of {kind}" for kind, _ in commonest)]
+        last += [f"older than {limit}" for limit in _AGES if source.age > limit]
+        last += ["read again whole"] * bool(action.kind == "view" and action.files and action.files <= reread)
+        last += ["failed"] * source.failed + [f"from {action.kind}, {'old' if source.age else 'new'}"]
+        ever = []
+        if action.kind in ("view", "diff") and action.files and not source.failed:
+            ever += ["in a file", *(f"file {how}" for how, files in named.items() if action.files & files)]
+            ever += [f"file touched {n} times" for n in (3, 6) if max(touched[file] for file in action.files) >= n]
+            ever += ["file edited"] * bool(action.files & edited) + ["whole file"] * action.whole
+            others = {files for files in later if not files & action.files}
+            ever += [f"file among the last {n} read" for n in (1, 2, 4) if len(others) < n]
+            ever += ["latest view of its file"] * (not any(files & action.files for files in later))
+            later.append(action.files)
+            reread |= action.files if action.whole else set()
+        signs.append((last, ever))
+    return signs[::-1]
 
 
 def is_whole_line(bare: str) -> bool:
     return len(bare) >= SHORTEST_LINE and not NAME.fullmatch(bare)
 
 
-def _nearness(lines: list[Line], in_hand: set[str]) -> Iterator[tuple[Line, Features]]:
-    """Each line, with how closely it follows one that names something in hand."""
+def _nearness(lines: list[Line], in_hand: set[str], in_task: set[str]) -> Iterator[tuple[Line, Features]]:
+    """Each line, with how closely it follows one that names something in hand, and whose definition it is part of."""
     distance = 99
+    within: Features = ()
     for line in lines:
         distance = distance + 1 if in_hand.isdisjoint(line.names) else 0
-        yield line, ("beside" if not distance else "close" if distance <= 3 else "near",) if distance <= 12 else ()
+        if line.kind == "definition":
+            defined = line.names[:1]
+            within = ("within a name in hand",) * (not in_hand.isdisjoint(defined))
+            within += ("within a name of the task",) * (not in_task.isdisjoint(defined))
+        near = ("beside" if not distance else "close" if distance <= 3 else "near",) if distance <= 12 else ()
+        yield line, (*near, *within)
 
 
-def _name_signs(name: str, line: str) -> Iterator[str]:
-    yield f"shape {_shape(name)}"
-    yield f"length {min(len(name) // 3, 8)}"
+@lru_cache(maxsize=50_000)
+def _uses(name: str, line: str) -> Features:
+    """How a line uses a name."""
     before, _, after = line.partition(name)
-    if after[:1] in ("(", "/", ".", "=", '"'):
-        yield f"before {after[0]}"
-    if before[-1:] in (".", "/", '"', "'"):
-        yield f"after {before[-1]}"
-    if not before.strip():
-        yield "first"
+    signs = [f"before {after[:1]}"] * (after[:1] in tuple('(/.="'))
+    signs += [f"after {before[-1:]}"] * (before[-1:] in tuple("./\"'"))
+    return (*signs, *["first"] * (not before.strip()), *["defined"] * bool(_DEFINES.search(before)))
 
 
 @lru_cache(maxsize=20_000)

@@ -21,7 +21,7 @@ MASK = "[memctl folded "
 FAILED_CALL = " of a failed call"
 _FENCE = re.compile(r"^```(\w*)[ \t]*\r?\n(.*?)\r?\n```", re.DOTALL | re.MULTILINE)
 _SHELL = re.compile(r"sh$|shell|bash|command")
-_FAILED = re.compile(r"\s*(?:error\b|traceback \(|fatal:|\{\s*\"error\":\s*[\"{])", re.IGNORECASE)
+_FAILED = re.compile(r"\s*(?:observation:\s*)?(?:error\b|traceback \(|fatal:|\{\s*\"error\":\s*[\"{])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

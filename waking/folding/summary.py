@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from memdir.search.tokens import clip_tokens, count_tokens
 from memdir.text import squeeze
-from waking.folding.choosing import Excerpt
 from waking.folding.constraints import constraints, sentences
 from waking.folding.history import Entry, Recap
+from waking.folding.offers import Excerpt
 from waking.folding.shelf import Shelf
 from waking.folding.signals import NAME, Source
 from waking.folding.steps import Step
@@ -73,8 +73,13 @@ def excerpts(recap: Recap, steps: Sequence[Step], shown: int, shelf: Shelf) -> I
 
 
 def entry(excerpt: Excerpt) -> Entry:
-    lines = tuple(map(excerpt.source.quote, excerpt.lines))
-    return Entry(excerpt.heading, excerpt.thought * excerpt.reasoned, lines, tuple(excerpt.names))
+    """The chosen lines keep their indents, and a blank line parts those that did not follow each other."""
+    lines: list[str] = []
+    previous = 0
+    for line in excerpt.lines:
+        lines += [""] * bool(lines and line.number != previous + 1) + [excerpt.source.quote(line)]
+        previous = line.number
+    return Entry(excerpt.heading, excerpt.thought * excerpt.reasoned, tuple(lines), excerpt.also)
 
 
 def _gist(thought: str) -> str:

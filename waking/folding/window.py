@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, get_args
 
 from memdir.errors import MemdirError, OverBudget, UsageError
 from memdir.search.tokens import count_tokens
@@ -18,7 +18,7 @@ from memdir.text import iso
 from memdir.transcripts.readers.parts import embedded, text_of, unwrap
 from waking.folding import tools as own
 from waking.folding.editing import Checkpoint, pruned, rewound
-from waking.folding.folder import THRESHOLD, Folder
+from waking.folding.folder import THRESHOLD, Folder, checked_tokens
 from waking.folding.history import History
 from waking.folding.messages import Message, check_pairs, copied
 from waking.folding.shelf import recall
@@ -64,9 +64,12 @@ class Window:
         pin: Iterable[str] = (),
         model: str | LargeModel | None = None,
     ) -> None:
+        offer = [offer] if isinstance(offer, str) else list(offer)
+        if style not in get_args(own.Style):
+            raise UsageError(f"a window has no style {style!r}", f"Use {' or '.join(get_args(own.Style))}.")
         if unknown := set(offer) - set(own.NAMES):
             raise UsageError(f"a window has no tool {min(unknown)!r}", f"Offer some of: {', '.join(own.NAMES)}.")
-        self.budget = budget
+        self.budget = checked_tokens("budget", budget)
         self.session = session or str(uuid.uuid4())
         self.folds = 0
         """How often the history has been rewritten, by a fold or by the agent. Otherwise it only grows."""
@@ -105,7 +108,8 @@ class Window:
         try:
             self._history = self._folder.fit(before, max(self.budget - schemas, 1))
         except OverBudget as error:
-            raise OverBudget(str(error), f"{error.hint} Add {schemas:,} for the tool schemas.") from error
+            hint = f"{error.hint} Add {schemas:,} for the tool schemas." if schemas else error.hint
+            raise OverBudget(str(error), hint) from error
         self.folds += (before.recap, before.steps[:-1]) != (self._history.recap, self._history.steps[:-1])
         return copied(self._history.messages)
 
