@@ -12,7 +12,7 @@ from corpus import PROJECT, Corpus
 from measuring import MEMCTL, Cost, isolate, megabytes_in, memctl, run, total, typical
 from prose import COMMANDS, REQUESTS
 
-_REPEATS, _NIGHTS, _CHANGES = 15, 3, 1000
+_REPEATS, _NIGHTS, _CHANGES = 15, 5, 1000
 
 
 class Bench:

@@ -101,8 +101,8 @@ class _Connection(sqlite3.Connection):
 
 def connect(path: Path | str) -> sqlite3.Connection:
     """Open or make an index. It keeps a write-ahead log, so that reading never waits for writing."""
-    settings = "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=FAST; PRAGMA journal_size_limit=8000000"
-    return caches.connect(path, settings, wait=30, factory=_Connection)
+    settings = ("synchronous=NORMAL", "secure_delete=FAST", "journal_size_limit=8000000", "cache_size=-32000")
+    return caches.connect(path, "".join(f"PRAGMA {setting};" for setting in settings), wait=30, factory=_Connection)
 
 
 def is_made(db: sqlite3.Connection) -> bool:

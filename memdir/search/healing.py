@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 _BATCH = 30_000
 """Passages between commits: an interrupted build keeps its work, and the log stays small."""
+_MANY = 200
 _WORTH_JOINING = 0.25
 """The share of all passages that a run must write for it to leave each word's postings in one piece."""
 _JOINED_AT_ONCE = 5_000
@@ -79,14 +80,15 @@ class Healer:
     def _compare(self, kind: str, stamps: dict[str, str]) -> tuple[list[File], list[File]]:
         """The files that are gone, and those that are new or changed. A new one has no id yet."""
         rows = self.db.execute("SELECT * FROM files WHERE (path LIKE 'transcripts/%') = ?", (kind == "transcripts",))
-        gone, changed, new = [], [], set(stamps)
+        gone, changed, new = [], [], dict.fromkeys(stamps)
         for file in map(File._make, rows):
             if file.path not in stamps:
                 gone.append(file)
             elif stamps[file.path] != file.stamp:
                 changed.append(file._replace(stamp=stamps[file.path]))
-            new.discard(file.path)
-        return gone, changed + [File(0, path, stamps[path]) for path in sorted(new) if path == storable(path)]
+            new.pop(file.path, None)
+        paths = sorted(new) if len(new) > _MANY else new  # by month, so that a search of a period reads few keys
+        return gone, changed + [File(0, path, stamps[path]) for path in paths if path == storable(path)]
 
     def _update(self, kind: str, gone: list[File], changed: list[File], update: Callable[[File], None]) -> None:
         files, done, written = gone + changed, 0, 0
@@ -98,7 +100,7 @@ class Healer:
                         self._drop(file)
                     else:
                         update(file if file.id else self._register(file))
-                    if len(files) > 200:
+                    if len(files) > _MANY:
                         self.memory.progress.step(f"Indexing {kind}", done, len(files))
                 written += self._written
                 self._flush()

@@ -145,11 +145,13 @@ def _forms(db: sqlite3.Connection, term: str) -> list[str]:
 
 def _starting(db: sqlite3.Connection, start: str) -> list[str]:
     """Some of the longer words that begin with `start`, the commonest first."""
-    longer: Counter[str] = Counter()
+    longer, known = Counter[str](), memo(db, "counts", _MOST_COUNTED)
     bounds = (start + ("a" if start.isalpha() else "0"), start + ("{" if start.isascii() else "\uffff"))
     for shelf in SHELVES:
         following = f"SELECT term, doc FROM {shelf}_terms WHERE term >= ? AND term < ? LIMIT 20"
-        longer.update(dict(db.execute(following, bounds)))
+        for form, count in db.execute(following, bounds):
+            longer[form] += count
+            known[shelf, form] = count
     return [form for form, _ in longer.most_common()]
 
 
@@ -218,7 +220,8 @@ def by_origin(words: list[Word]) -> Iterator[dict[int, float]]:
     """For each term of the query: the passages that hold a form of it, with the weight of the best form."""
     merged: dict[str, dict[int, float]] = {}
     for word in reversed(words):
-        merged.setdefault(word.origin, {}).update(dict.fromkeys(word.keys, word.weight))
+        own = dict.fromkeys(word.keys, word.weight)
+        merged[word.origin] = merged[word.origin] | own if word.origin in merged else own
     return iter(merged.values())
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from bisect import insort
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -98,7 +99,7 @@ def search(
             score_deeply(memory, query, filters, limit, {row.name for row in scores if row.key & ROLE_MASK == USER})
             or scores
         )
-    hits = memory.index.run(lambda db: _hits(db, _varied(scores)[:limit], context), fresh=False)
+    hits = memory.index.run(lambda db: _hits(db, _varied(scores, limit), context), fresh=False)
     if any(hit.kind in ("transcript", "document") for hit in hits) and (known := corrections(memory)):
         hits = [mark(hit, known) for hit in hits]
     if counted:
@@ -130,20 +131,23 @@ def _literally(db: sqlite3.Connection, query: str, scope: Scope, limit: int) -> 
     return found
 
 
-def _varied(scores: dict[Row, float]) -> list[tuple[Row, float]]:
+def _varied(scores: dict[Row, float], limit: int) -> list[tuple[Row, float]]:
     """Order passages: one for each turn, the newer of equals first, and repeats and a note's further claims later."""
     turns: set[int] = set()
     texts: Counter[str] = Counter()
     notes: Counter[int] = Counter()
-    ranked = []
-    for row in sorted(scores, key=lambda row: (-scores[row], -(row.time or 0), row.key)):
+    ranked: list[tuple[Row, float]] = []
+    for row, value in sorted(scores.items(), key=lambda pair: (-pair[1], -(pair[0].time or 0), pair[0].key)):
+        if len(ranked) >= limit > 0 and ranked[limit - 1][1] >= value > 0:
+            break
         if row.key >> TURN_SHIFT not in turns:
             turns.add(row.key >> TURN_SHIFT)
             text, file = _gist(row), row.key >> FILE_SHIFT
-            ranked.append((row, scores[row] * _REPEAT ** min(texts[text], 3) * _SAME_NOTE ** min(notes[file], 4)))
+            value *= _REPEAT ** min(texts[text], 3) * _SAME_NOTE ** min(notes[file], 4)
+            insort(ranked, (row, value), key=lambda pair: -pair[1])
             texts[text] += 1
             notes[file] += row.key & ROLE_MASK >= NOTE
-    return sorted(ranked, key=lambda pair: -pair[1])
+    return ranked[:limit]
 
 
 def _gist(row: Row) -> str:

@@ -9,7 +9,7 @@ import json
 import re
 import sqlite3
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -39,7 +39,6 @@ ROLE_WEIGHTS = (1.0, 0.62, 0.95, 0.55, 0.55, 1.4, 1.0)
 """By `database.ROLES`. What was written down outranks what was said, and that outranks what a tool printed."""
 POOL = 80
 _SESSION_WEIGHTS = (1.0, 0.2, 1.0, 0.2, 0.2, 1.0, 1.0)
-_FILE_AND_ROLE = -1 << FILE_SHIFT | ROLE_MASK
 _USUAL_SESSION = 30
 _NEARLY_ALL = 0.7
 
@@ -203,8 +202,9 @@ class _Matches:
         for words in (words for words in forms.values() if not any(word.common for word in words)):
             trust, counts = max(word.trust for word in words), defaultdict[int, float](float)
             for word in words:
-                for group, count in Counter(map(_FILE_AND_ROLE.__and__, word.keys)).items():
-                    counts[group >> FILE_SHIFT] += count * _SESSION_WEIGHTS[group & ROLE_MASK] * word.trust / trust
+                by_role = [weight * word.trust / trust for weight in _SESSION_WEIGHTS]
+                for key in word.keys:
+                    counts[key >> FILE_SHIFT] += by_role[key & ROLE_MASK]
             weight = trust * rarity(sum([count if count < 1 else 1 for count in counts.values()]), total)
             for file in files & counts.keys():
                 scores[file] += weight * counts[file] / (counts[file] + damping[file])

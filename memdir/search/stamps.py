@@ -35,8 +35,8 @@ def summary(stamped: dict[str, str]) -> str:
 
 def paired(root: Path, paths: Iterable[str], ending: str) -> dict[str, str]:
     """One stamp for each file that has a companion with this ending, and for that companion."""
-    firsts = (path.removesuffix(ending) for path in paths if path.endswith(ending))
-    return {path: f"{own} {stamp(f'{root}/{path}{ending}')}" for path in firsts if (own := stamp(f"{root}/{path}"))}
+    found = ((path, stamp(f"{root}/{path}{ending}")) for path in paths if not path.endswith(ending))
+    return {path: f"{own} {other}" for path, other in found if other and (own := stamp(f"{root}/{path}"))}
 
 
 def walk(root: Path, top: str) -> tuple[dict[str, str], list[str]]:

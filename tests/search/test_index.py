@@ -8,7 +8,7 @@ import pytest
 
 from helpers import MEMCTL, git, on_day, write_note
 from memdir import Memory
-from memdir.search import healing, index, postings, stamps
+from memdir.search import healing, index, postings, scope, stamps
 from memdir.store.locks import locked
 from memdir.transcripts.archive import Archive
 
@@ -183,6 +183,35 @@ def test_a_rare_word_does_not_hide_the_common_ones(memory, chat, monkeypatch):
     chat(("Ann", "a walrus"), *[("Ann", f"amber number {n}") for n in range(20)])
     found = texts(memory, "walrus amber", limit=5)
     assert (found[0], len(found)) == ("a walrus", 5)
+
+
+def test_a_filter_finds_files_that_lie_far_apart_and_none_between(memory, chat, monkeypatch):
+    monkeypatch.setattr(scope, "_LEAST_GAP", 1)
+    paths = [chat(("Ann", f"amber number {day}"), day=day) for day in range(1, 8)]
+    memory.index.heal()
+    for wanted in ({paths[0], paths[6]}, {paths[0], paths[1], paths[4]}):
+        assert {each.path for each in memory.index.find("amber", paths=wanted)} == wanted
+
+
+def test_what_a_query_remembers_is_forgotten_when_anyone_changes_the_index(memory, chat):
+    def found():
+        return len(memory.index.find("amber", since=on_day(2)))
+
+    chat(("Ann", "amber one"), day=1)
+    assert found() == 0
+    for count, healer in enumerate((memory, Memory(memory.root)), 1):
+        chat(("Ann", f"amber again {count}"), day=1 + count)
+        healer.index.heal()
+        assert found() == found() == count
+
+
+def test_a_large_build_leaves_its_postings_in_one_segment(memory, chat, monkeypatch):
+    for name in ("_BATCH", "POSTINGS", "_JOINED_AT_ONCE"):
+        monkeypatch.setattr(healing, name, 1)
+    for day in (1, 2, 3):
+        chat(*[("Ann", f"amber number {day}{n}") for n in range(300)], day=day)
+    assert len(memory.index.find("amber", limit=1000)) == 900
+    assert memory.index.run(lambda db: db.execute("SELECT count(DISTINCT segid) FROM said_idx").fetchone()) == (1,)
 
 
 def test_reads_are_counted_without_a_commit(memory, session):

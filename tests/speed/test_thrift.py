@@ -8,13 +8,15 @@ from itertools import product
 import pytest
 
 import dreaming
-from dreaming.evidence import agenda
+from dreaming.evidence import agenda, gather
 from dreaming.language.overlap import bag
-from helpers import write_note, write_session
+from helpers import on_day, write_note, write_session
 from memdir import Memory
 from memdir.models.budget import Budget
 from memdir.notes import note
-from memdir.types import Claim
+from memdir.store import ledger
+from memdir.transcripts import archive, catalog
+from memdir.types import Change, Claim
 
 CITED = """- Port 5433 is used.[^m-3fa91c07] See [[n1]].
 
@@ -87,3 +89,41 @@ def test_transcripts_that_a_dream_had_no_time_for_are_verified_by_the_next(tmp_p
     hurried = dreaming.dream(memory, judge="rules", budget=Budget(max_minutes=0))
     assert hurried.unfinished and hurried.skipped["transcripts that verifying had no time for"] == 1
     assert dreaming.dream(memory, judge="rules", budget=Budget(max_minutes=math.inf)).counts["claims checked"] == 1
+
+
+def test_new_turns_reopen_the_claims_that_a_full_search_would_and_most_need_none(memory, tmp_path, monkeypatch):
+    names = ["billing", "ledger", "mailer", "gateway"]
+    for day in range(1, 13):
+        write_session(
+            tmp_path / "old", [("user", f"The {name} service listens on port 80{day}.") for name in names], day
+        )
+    memory.capture(tmp_path / "old")
+    steps = [("user", "No, the mailer service listens on port 9090."), ("user", "The walrus service is old.")]
+    new = {memory.capture(write_session(tmp_path / "new", steps, day=20)).captured[0].path}
+    texts = [f"The {name} service listens on port 8080." for name in (*names, "walrus")] + ["Deploys need a review."]
+    inquiries = [gather.Inquiry(Claim("notes/ports.md", 1, text), on_day(day)) for text in texts for day in (1, 19)]
+    cases = gather.gather(memory, inquiries)
+    expected = [any(excerpt.turn.path in new for excerpt in case.excerpts) for case in cases]
+    searched, hits = [], gather._Search.hits
+    monkeypatch.setattr(gather._Search, "hits", lambda self, *kind: searched.append(self) or hits(self, *kind))
+    assert [gather.leads(memory, inquiry)(new) for inquiry in inquiries] == expected
+    assert expected[:2] == [False, True] and len(searched) == sum(expected)
+
+
+def test_many_sessions_are_listed_again_only_when_one_changes(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "_FEW", 0)
+    monkeypatch.setattr(catalog, "_SETTLED_NS", 0)
+    memory.capture(write_session(tmp_path, [("user", "One.")]))
+    (first,) = memory.transcripts.sessions()
+    assert memory.transcripts.sessions()[0] is first
+    memory.capture(write_session(tmp_path, [("user", "One."), ("user", "Two.")]))
+    assert memory.transcripts.sessions()[0].size > first.size
+
+
+def test_a_ledger_that_grows_large_while_it_is_open_moves_to_its_cache(memory, monkeypatch):
+    monkeypatch.setattr(ledger, "_WORTH_CACHING", 5_000)
+    for count, is_cached in ((1, False), (200, True)):
+        memory.store.apply([Change("report", "Count", events=({"kind": "counted", "key": str(count)},) * count)])
+        assert len(memory.ledger.events("counted", str(count))) == count
+        assert (memory.cache / "ledger.sqlite").exists() == is_cached
+    assert len(memory.ledger.events("counted")) == 201
