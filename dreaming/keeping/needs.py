@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from memdir.errors import OverBudget
 from memdir.transcripts.readers.parts import text_of
@@ -25,16 +25,17 @@ TOKEN_PRICE = 0.1
 """Filling the whole budget costs as much as losing this share of what is needed."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Moment:
     """A history, and the steps that came next."""
 
     past: History
     ahead: tuple[Step, ...]
 
-    @cached_property
+    @property
+    @lru_cache(1)  # noqa: B019
     def items(self) -> dict[str, Item]:
-        """The names and lines that only tool output held."""
+        """The names and lines that only tool output held. They take megabytes, so only one moment's are kept."""
         steps = self.past.steps
         aged = [(len(steps) - number, step) for number, step in enumerate(steps, 1)]
         sources = [
@@ -47,11 +48,11 @@ class Moment:
         return {key: item for key, item in found.items() if key not in written}
 
     @cached_property
-    def needed(self) -> list[str]:
+    def needed(self) -> dict[str, Item]:
         """The names that the next calls used, and the lines that the next steps copied."""
         used = parts("\n".join(text for step in self.ahead for _, text in step.actions))
         quoted = "\n".join(step.written for step in self.ahead)
-        return [key for key, item in self.items.items() if key in (quoted if item.is_line else used)]
+        return {key: item for key, item in self.items.items() if key in (quoted if item.is_line else used)}
 
     def was_recalled(self, key: str) -> bool:
         """Whether the agent had to fetch this back, because a real fold had dropped it."""

@@ -49,7 +49,7 @@ def study(dream: Dream, sessions: list[Session], new: set[str]) -> Iterator[Chan
         dream.events.append({"kind": POLICY_EVENT, **figures, "weights": weights if won else None})
         dream.counts["fold policies adopted" if won else "fold policies that did not win"] += 1
     misses = [*before.misses, *trial(current, (moment for moment in fitted_on if id(moment) in fresh)).misses]
-    kinds = {(fresh[id(m)], _line(m), guidelines.kind_of(key, m.items[key])) for m, key in misses if id(m) in fresh}
+    kinds = {(fresh[id(m)], _line(m), guidelines.kind_of(key, m.needed[key])) for m, key in misses if id(m) in fresh}
     dream.counts["long sessions studied for folding"] += len(new)
     yield from guidelines.revised(
         dream, Counter(kind for _, _, kind in kinds), {k: (p, n) for p, n, k in sorted(kinds)}

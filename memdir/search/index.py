@@ -32,6 +32,8 @@ EVIDENCE_ROLES = ("user", "result", "document")
 _PATIENCE = 2.0
 """Seconds that a search waits for another process to finish indexing, before it reads what there is."""
 _QUICK = 0.005
+_MOST_FOUND = 2_000
+"""Results of `find` that are kept: a dream asks whether to check a claim, and then asks the same to check it."""
 _MOST_HELD = 10_000
 """Passages whose terms are kept, since the evidence for many claims is sought among the same."""
 _Changes = dict[str, tuple[dict[str, str], dict[str, str]]]
@@ -119,7 +121,13 @@ class Index:
                 for path, role in [(found[row.key >> FILE_SHIFT].path, ROLES[row.key & ROLE_MASK])]
             ]
 
-        return self.run(query, fresh=False)
+        def remembered(db: sqlite3.Connection) -> list[Passage]:
+            known, asked = memo(db, "found", _MOST_FOUND), (text, limit, filters)
+            if asked not in known:
+                known[asked] = query(db)
+            return list(known[asked])
+
+        return self.run(query if files or hastily else remembered, fresh=False)
 
     def uses(self) -> dict[str, int]:
         """How often each note was read: through memctl, and by agents in the captured sessions."""
