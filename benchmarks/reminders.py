@@ -70,7 +70,7 @@ class Bank:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--words-only", action="store_true", help="as where the embedding model is not downloaded")
+    parser.add_argument("--words-only", action="store_true", help="as in the hooks, which load no model")
     options, tally = parser.parse_args(), Tally()
     with tempfile.TemporaryDirectory() as folder:
         for number, file in enumerate(options.files):

@@ -46,6 +46,7 @@ class RemindSettings:
     timeout: float = 20.0
     """Seconds for both of its calls together."""
     embeddings: bool = True
+    """Whether a prompt in doubt is compared by meaning too. Hooks never do so."""
 
 
 class Reminders:
@@ -53,7 +54,8 @@ class Reminders:
 
     With a `session` id, the working state is a file that other processes share and the next dream reads. With a
     `project`, other projects' notes stay silent. `model` and `budget` are as for a dream. `transcript` is the file
-    that the agent writes, if there is one. Unless `patient`, it keeps to the time that a hook has.
+    that the agent writes, if there is one. Unless `patient`, it keeps to the time that a hook has, and so matches by
+    words alone: loading the embedding model takes longer than that.
     """
 
     def __init__(
@@ -155,7 +157,8 @@ class Reminders:
         step, advised = self._redacted(step), model and bool(self._model_name)
         refresh(self._memory, seconds=math.inf if self._patient else _COMPILING)
         with Table(self._root) as table:
-            matcher = Matcher(table, self._project, similarity(self._memory) if self._settings.embeddings else None)
+            by_meaning = self._patient and self._settings.embeddings
+            matcher = Matcher(table, self._project, similarity(self._memory) if by_meaning else None)
             with self._state as state:
                 line = turns[-1].line if turns else live.next_line(state, self._transcript)
                 if step.kind == PROMPT:

@@ -188,6 +188,21 @@ def test_the_tool_hook_imports_nothing_heavy(root):
     assert not {"typing", "dataclasses", "pathlib", "numpy", "hashlib", "memdir.memory"} & set(loaded)
 
 
+def test_only_a_caller_that_can_wait_loads_the_embedding_model(root, memory):
+    if not memory.models.available("embed", download=False):
+        pytest.skip("The embedding model is not downloaded")
+    update_user("remind", {"embeddings": True})
+    in_doubt = "add a package with npm"
+
+    def heavy_imports(call):
+        script = f"import sys, memdir, waking, waking.hooks; {call}; print(*sys.modules)"
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+        return {"numpy", "onnxruntime"} & set(done.stdout.split())
+
+    assert not heavy_imports(f"waking.hooks.on_prompt({root!r}, {prompt(in_doubt)!r})")
+    assert heavy_imports(f"waking.Reminders(memdir.Memory({root!r})).check(prompt={in_doubt!r})")
+
+
 def test_the_command_line(root):
     assert memctl_json(root, "remind", "--command", "npm install")["notes"] == ["packages.md"]
     silent = memctl_json(root, "remind", "--prompt", "Never rename the tables.", "--session", "s")

@@ -1,4 +1,4 @@
-"""Which triggers a step sets off. Tool hooks import this, so only a request in doubt loads a model."""
+"""Which triggers a step sets off. Tool hooks import this, so a model comes only through the caller's `Similarity`."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def similarity(memory: Memory) -> Similarity:
-    """Uses the embedding model if it is on this machine. A prompt never waits for a download."""
+    """Uses the embedding model if it is on this machine. It never waits for a download."""
 
     def between(pairs: list[tuple[str, str]]) -> list[float] | None:
         with suppress(ModelUnavailable):
