@@ -11,7 +11,7 @@ from functools import cached_property
 from dreaming.state import Dream
 from memdir.notes.dates import claim_date
 from memdir.notes.note import Note, parse
-from memdir.types import Change, Claim, Event
+from memdir.types import Change, Claim
 
 Rank = tuple[float, ...]
 """The lowest stays longest."""
@@ -74,23 +74,23 @@ class Priorities:
         dates = (claim_date(self._dream.memory, claim) for claim in claims)
         return max((date.toordinal() for date in dates if date), default=0)
 
-    def _events(self, kind: str) -> list[Event]:
-        return self._dream.memory.ledger.events(kind) + [event for event in self._dream.events if event["kind"] == kind]
-
     @cached_property
     def _uses(self) -> dict[str, int]:
         return self._dream.memory.index.uses()
 
     @cached_property
     def _demoted(self) -> set[str]:
-        return {event.get("key", "") for event in self._events("demoted")}
+        return {event.get("key", "") for event in self._dream.recorded("demoted")}
 
     @cached_property
     def _corrected(self) -> set[str]:
         since = f"{self._dream.now - _RECENT:%Y-%m-%d}"
-        return {event.get("key", "") for event in self._events("corrected") if event.get("at", since) >= since}
+        return {event.get("key", "") for event in self._dream.recorded("corrected") if event.get("at", since) >= since}
 
     @cached_property
     def _standing(self) -> dict[str, Tier]:
-        events = sorted(self._events("promoted") + self._events("quietened"), key=lambda event: event.get("at", "now"))
+        events = sorted(
+            self._dream.recorded("promoted") + self._dream.recorded("quietened"),
+            key=lambda event: event.get("at", "now"),
+        )
         return {e.get("note", ""): Tier.PROMOTED if e["kind"] == "promoted" else Tier.DEMOTED for e in events}

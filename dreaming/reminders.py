@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memdir.errors import BadInput
 from memdir.types import Change, Event, Session, digest
 from waking.triggers.building import in_doubt, refresh
 from waking.working.state import State, folder
@@ -49,10 +48,9 @@ def run(dream: Dream) -> Iterator[Change]:
     from dreaming.reminding.outcomes import outcomes
 
     for state, session in _unread(dream):
-        try:
-            turns = dream.memory.transcripts.turns(session.path)
-        except (BadInput, OSError):
-            continue  # the replay pass names it
+        turns = dream.memory.transcripts.turns(session.path)
+        if session.path in dream.memory.transcripts.unreadable:
+            continue
         for event in outcomes(state, turns):
             if event["note"] in dream.notes and not dream.memory.ledger.events(event["kind"], event["key"]):
                 dream.events.append(event)
@@ -83,7 +81,7 @@ def _standings(dream: Dream) -> list[Event]:
     for path, key in sorted({(event["note"], event["trigger"]) for event in new}):
         tally, note = tallies[path, key], dream.notes[path]
         # That an agent ignores the user's own rule is no reason to stop telling it.
-        ignored = 0 if note.pinned or note.type in ("user", "feedback") else tally["ignored"]
+        ignored = 0 if note.is_vital else tally["ignored"]
         against = tally["wrong"] + ignored / 2
         if tally["followed"] >= _ENOUGH and tally["followed"] > 2 * against:
             standing: Event = {"kind": "promoted", "key": key, "note": path}

@@ -56,6 +56,9 @@ def run(dream: Dream) -> Iterator[Change]:
             dream.skipped["sessions left for the next dream"] += 1
             dream.unfinished = True
             continue
+        if session.path in dream.memory.transcripts.unreadable:
+            dream.skipped["sessions that could not be read"] += 1
+            continue
         yield from learner.playbook.observe(session, turns, start)
         yield from learner.learn(session, turns, lessons)
         dream.counts["turns replayed"] += len(turns[start:])
@@ -82,7 +85,9 @@ def _read(dream: Dream, pending: list[tuple[Session, int]]) -> Iterator[Reading]
         if dream.budget.out_of_time():
             yield from ((session, start, [], None) for session, start in group)
             continue
-        readings: list[Reading] = [(session, start, _turns(dream, session), None) for session, start in group]
+        readings: list[Reading] = [
+            (session, start, dream.memory.transcripts.turns(session.path), None) for session, start in group
+        ]
         yield from dream.model.map(judged, readings) if dream.model else map(judged, readings)
 
 
@@ -92,7 +97,7 @@ def _read_on_workers(dream: Dream, judge: EmbeddedJudge, pending: list[tuple[Ses
             try:
                 yield session, start, dream.memory.transcripts.parcel(session.path)
             except (BadInput, OSError) as error:
-                dream.progress.warn(f"{session.path} was not replayed: {error}")
+                dream.memory.transcripts.pass_over(session.path, error)
                 yield session, start, None
 
     results = judge.workers.map(partial(_replayed, EmbeddedJudge(judge.models)), jobs(), [s.size for s, _ in pending])
@@ -107,14 +112,6 @@ def _replayed(judge: Judge, job: tuple[Session, int, Parcel | None]) -> tuple[li
     with suppress(BadInput):  # indexing names it and the cause
         turns = list(parcel.turns()) if parcel else []
     return turns, judge.learn(session, turns, start) if any(turn.counts for turn in turns[start:]) else []
-
-
-def _turns(dream: Dream, session: Session) -> Sequence[Turn]:
-    try:
-        return dream.memory.transcripts.turns(session.path)
-    except (BadInput, OSError) as error:
-        dream.progress.warn(f"{session.path} was not replayed: {error}")
-        return []
 
 
 def _rule_event(lesson: Lesson) -> Event:

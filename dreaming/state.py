@@ -55,3 +55,7 @@ class Dream:
     """Why things were passed over, for the report."""
     unfinished: bool = False
     """Set by a pass that leaves work for the next dream."""
+
+    def recorded(self, kind: str) -> list[Event]:
+        """The ledger's events of a kind, and then this dream's."""
+        return self.memory.ledger.events(kind) + [event for event in self.events if event["kind"] == kind]

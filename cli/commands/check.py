@@ -56,7 +56,7 @@ def _print(report: CheckReport, everything: bool) -> None:
     say(f"{count(len(report.claims), 'claim')}: {shares}. {count(len(report.broken_links), 'broken link')}.")
     if report.unjudged:
         say(f"The judge did not get to {count(report.unjudged, 'claim')}.", err=True)
-    if verdicts["contradicted"]:
+    if any(claim.verdict == "contradicted" and not claim.overruled for claim in report.claims):
         say("To correct the notes, run: memctl dream", err=True)
 
 

@@ -105,7 +105,8 @@ class Agenda:
                     yield from ((f"{context} {text}", turn.role == "user") for _, text in pieces(turn.text))
                 if turn.role in ("assistant", "call"):
                     asked = turn.text[-400:]
-            self._newly_read[session.path] = [session.size, last]
+            if session.path not in archive.unreadable:
+                self._newly_read[session.path] = [session.size, last]
 
 
 class _Finder:

@@ -16,6 +16,7 @@ from dreaming.judges.base import Case, Finding, Judge
 from dreaming.language.sentences import assertions
 from memdir.errors import BadInput
 from memdir.notes.dates import claim_date, note_project
+from memdir.notes.projects import covers
 from memdir.types import Claim, Evidence, Session
 
 if TYPE_CHECKING:
@@ -117,8 +118,7 @@ class Examiner:
         session = self._sessions.get(evidence.path)
         if not session or not guards.stands(self._memory, evidence):
             return False
-        ours, theirs = (self._memory.settings.project(name).casefold() for name in (inquiry.project, session.project))
-        return ours in ("", "*") or theirs in ("", "*") or f"/{theirs}".endswith(f"/{ours}")
+        return covers(*map(self._memory.settings.project, (inquiry.project, session.project)))
 
     def _was_overtaken(self, claim: Claim, evidence: Evidence) -> bool:
         """Whether the claim cites this very line, or a later one: then it was written knowing of it."""

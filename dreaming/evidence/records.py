@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from memdir.errors import BadInput
 from memdir.text import squeeze
-from memdir.types import Claim, Event, Evidence, Ref, Turn, Verdict
+from memdir.types import Claim, Event, Evidence, Ref, Verdict
 
 if TYPE_CHECKING:
     from dreaming.judges.base import Finding
@@ -64,7 +63,7 @@ class Records:
         found = []
         for item in evidence:
             quote = squeeze(item.quote)
-            for number, turn in enumerate(self._turns(item.ref)):
+            for number, turn in enumerate(self._memory.transcripts.at(item.ref)):
                 if quote and turn.counts and turn.role == item.role and (start := squeeze(turn.text).find(quote)) >= 0:
                     place = {"turn": number, "start": start, "length": len(quote)}
                     found.append({"path": item.path, "line": item.line, "role": item.role, **place})
@@ -75,7 +74,7 @@ class Records:
         return tuple(
             Evidence(at["path"], at["line"], turn.role, quote, turn.time)
             for at in pointers
-            for turn in self._turns(Ref(at["path"], at["line"]))[at["turn"] :][:1]
+            for turn in self._memory.transcripts.at(Ref(at["path"], at["line"]))[at["turn"] :][:1]
             if (quote := squeeze(turn.text)[at["start"] :][: at["length"]])
         )
 
@@ -83,12 +82,6 @@ class Records:
         """Its footnotes whose quote is not in the cited line. A transcript that is absent is no fault."""
         stored = [item for item in claim.citations if (self._memory.root / item.path).is_file()]
         return [item for item in stored if not self.pointers([item])]
-
-    def _turns(self, ref: Ref) -> list[Turn]:
-        try:
-            return self._memory.transcripts.at(ref)
-        except (BadInput, OSError):
-            return []
 
     def _known(self, claim: Claim) -> Event:
         return self.last(claim) or self._last_anywhere.get(claim.key, {})

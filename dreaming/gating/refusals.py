@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from memdir import Memory
+from memdir.notes.doubts import REFUSALS
 from memdir.store.layout import WIKI
 from memdir.text import iso
 from memdir.types import Change, Event, Ref
-
-_KINDS = ("undone", "rejected")
 
 
 def refusal(kind: str, about: str, action: str, evidence: Iterable[tuple[Ref, datetime | None]]) -> Event:
@@ -20,7 +19,7 @@ def refusal(kind: str, about: str, action: str, evidence: Iterable[tuple[Ref, da
 
 
 def was_refused(memory: Memory, change: Change) -> bool:
-    refusals = [event for kind in _KINDS for event in memory.ledger.events(kind, change.about)]
+    refusals = [event for kind in REFUSALS for event in memory.ledger.events(kind, change.about)]
     return any(not _has_newer_evidence(change, event) for event in refusals)
 
 

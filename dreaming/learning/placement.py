@@ -12,6 +12,7 @@ from memdir.notes import editing
 from memdir.notes.conventions import is_verbatim
 from memdir.notes.dates import note_project
 from memdir.notes.note import Note
+from memdir.notes.projects import covers
 from memdir.store.layout import NOTES
 
 _RULES = ("preferences", "How the user wants things done", "feedback")
@@ -38,9 +39,9 @@ def project_for(lesson: Lesson, project: str) -> str:
 
 
 def serves(dream: Dream, note: Note, project: str) -> bool:
-    """Whether sessions of this project read the note."""
-    own = note_project(dream.memory, note).casefold()
-    return own in ("", "*") or not project or f"/{project.casefold()}".endswith(f"/{own}")
+    """Whether the note holds for this project. For "*", it must hold for every one."""
+    own = note_project(dream.memory, note)
+    return own in ("", "*") if project == "*" else covers(own, project)
 
 
 def home(

@@ -11,6 +11,7 @@ from dreaming.evidence.records import Records
 from dreaming.judges.base import Finding
 from dreaming.relink import BrokenLink, broken_links
 from memdir.models.budget import Budget
+from memdir.notes.doubts import Doubts
 from memdir.types import Evidence, Verdict
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class Checked:
     correction: str | None
     remark: str
     """Why a dream would only propose the change, or why the claim could not be decided."""
+    overruled: bool = False
+    """Whether it is contradicted by evidence whose correction a person undid or rejected."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +51,8 @@ class CheckReport:
 
     @property
     def clean(self) -> bool:
-        """Whether no claim is contradicted, no link broken and no citation stale."""
-        contradicted = any(claim.verdict == "contradicted" for claim in self.claims)
+        """Whether no contradiction stands, no link is broken and no citation is stale."""
+        contradicted = any(claim.verdict == "contradicted" and not claim.overruled for claim in self.claims)
         return not (contradicted or self.broken_links or self.stale_citations)
 
 
@@ -59,10 +62,11 @@ def check(
     """Judge every live claim against the transcripts, and test every link and citation. Only the cache is written."""
     budget = budget or Budget()
     chosen, _ = judges.choose(memory, judge, model, budget)
+    memory.index.heal()
     notes, examiner, records = memory.notes(), Examiner(memory, chosen), Records(memory)
     claims = [claim for claim in notes.claims() if not notes[claim.note].generated]
     checked: list[Checked] = []
-    unjudged = 0
+    unjudged, doubts = 0, Doubts(memory.ledger.events)
     for batch in batches(claims):
         inquiries = [examiner.inquiry(notes[claim.note], claim) for claim in batch]
         rulings = [None] * len(batch) if budget.out_of_time() else examiner.examine(inquiries)
@@ -72,8 +76,11 @@ def check(
             found, remark = ruling.standing, ruling.doubt
             if found.verdict == "unverified" and notes[claim.note].origin and not (inquiry.origin or remark):
                 remark = "The session that this note came from is not in the memory."
+            overruled = found.verdict == "contradicted" and doubts.is_overruled(claim.key, found.evidence[0].ref)
+            if overruled:
+                remark = "Its correction was undone or rejected, so it stays until there is newer evidence."
             verdict = found.verdict, round(found.confidence, 2), found.evidence, found.correction
-            checked.append(Checked(claim.note, claim.line, claim.text, *verdict, remark))
+            checked.append(Checked(claim.note, claim.line, claim.text, *verdict, remark, overruled))
         memory.progress.step("Checking claims", len(checked), len(claims))
     every = (claim for note in notes.values() for claim in note.claims)
     stale = [StaleCitation(claim.note, claim.line, item) for claim in every for item in records.stale_citations(claim)]

@@ -16,12 +16,11 @@ from dreaming.wiki.markup import clean
 from dreaming.wiki.retired import Retired
 from dreaming.wiki.statements import Statement, day_of
 from dreaming.wiki.subjects import Mentions, mentions
-from memdir.errors import MemdirError
 from memdir.notes.dates import claim_date, note_project
 from memdir.notes.note import Note
 from memdir.search.passages import storable
 from memdir.store.tombstones import KIND as FORGOTTEN
-from memdir.types import Session, Turn, digest
+from memdir.types import Session, digest
 
 T = TypeVar("T")
 
@@ -149,12 +148,12 @@ class Corpus:
             note = note if safe == note.text else note.with_text(safe)
             self._store(statements.of_note(note, project, lambda claim: claim_date(memory, claim) or now))
         elif is_document(session):
-            title, sentences = reading.read(self._turns(path))
+            title, sentences = reading.read(self._dream.memory.transcripts.stream(path))
             boilerplate.add(self.db, source or 0, reading.wordings(sentences))
             title = title[:100] or _file_name(session)
             self.db.execute("UPDATE sources SET stale = 1, title = ? WHERE id = ?", (title, source))
         else:
-            turns = activity.noting(self.db, session, self._turns(path))
+            turns = activity.noting(self.db, session, self._dream.memory.transcripts.stream(path))
             self._store(statements.of_session(turns, memory.settings.project(session.project)))
 
     def _summarise(self, session: Session) -> None:
@@ -164,13 +163,14 @@ class Corpus:
         def said(line: int, text: str, form: str = "") -> Statement:
             return Statement(path, "document", text, path, line, day_of(session.start), title, project, form)
 
-        _, sentences = reading.read(self._turns(path))
+        _, sentences = reading.read(self._dream.memory.transcripts.stream(path))
         counts = boilerplate.counts(self.db, reading.wordings(sentences))
         found = documents.summarise(
             sentences, counts, session.size, lambda s: self.retired.admits(said(s.line, s.text))
         )
         earlier = self._earlier.get(path, "")
-        former = documents.replaced(reading.read(self._turns(earlier))[1], sentences, found) if earlier else []
+        stream = self._dream.memory.transcripts.stream
+        former = documents.replaced(reading.read(stream(earlier))[1], sentences, found) if earlier else []
         summary = json.dumps({**asdict(found), "earlier": earlier, "former": former}, ensure_ascii=False)
         page, size = (digest(VERSION, path, summary), found.size) if found.worth_a_page else (None, 0)
         self._unstore(path)
@@ -179,12 +179,6 @@ class Corpus:
             "UPDATE sources SET stale = 0, page = ?, bytes = ?, summary = ? WHERE path = ?",
             (page, size, page and summary, path),
         )
-
-    def _turns(self, path: str) -> Iterator[Turn]:
-        try:
-            yield from self._dream.memory.transcripts.stream(path)
-        except (MemdirError, OSError) as error:
-            self._dream.progress.warn(f"{path} is left out of the wiki: {error}")
 
     def _store(self, found: Iterable[Statement]) -> None:
         for statement in found:

@@ -10,9 +10,10 @@ from dreaming.state import Dream
 from dreaming.wiki.markup import flatten
 from dreaming.wiki.statements import Statement, day_of
 from dreaming.wiki.subjects import mentions
+from memdir.notes.doubts import Doubts
 from memdir.search.corrections import corrections
 from memdir.search.terms import terms
-from memdir.types import Event, Ref, claim_key, digest
+from memdir.types import Ref, claim_key, digest
 
 UNLISTED = "unlisted"
 """The kind of event that records a statement which a person took off a page."""
@@ -33,10 +34,6 @@ class Former(NamedTuple):
 class Retired:
     def __init__(self, dream: Dream, unlisted: set[str]) -> None:
         memory, redact = dream.memory, dream.memory.store.redactor.text
-
-        def events(kind: str) -> list[Event]:
-            return memory.ledger.events(kind) + [event for event in dream.events if event["kind"] == kind]
-
         memory.index.heal()
         self._tombstones = memory.store.tombstones
         self.former = sorted(
@@ -47,10 +44,9 @@ class Retired:
             }
         )
         self._wordings = [(set(terms(each.text)), set(terms(flatten(each.successor)))) for each in self.former]
-        verdicts = {event.get("key", ""): event.get("verdict") for event in events("verdict")}
-        self._keys = {key for key, verdict in verdicts.items() if verdict == "contradicted"}
-        self._keys |= {event.get("key", "") for event in events("demoted")}
-        self._unlisted = unlisted | {event.get("key", "") for event in events(UNLISTED)}
+        self._keys = Doubts(dream.recorded).contradicted()
+        self._keys |= {event.get("key", "") for event in dream.recorded("demoted")}
+        self._unlisted = unlisted | {event.get("key", "") for event in dream.recorded(UNLISTED)}
         self.stamp = digest(self.former, sorted(self._keys), sorted(self._unlisted))
         self.unlisted_stamp = digest(sorted(self._unlisted))
 

@@ -8,3 +8,11 @@ def same_project(one: str, other: str) -> bool:
 
 def _comparable(name: str, other: str) -> str:
     return (name if "/" in other else name.rpartition("/")[2]).lower()
+
+
+def covers(owner: str, project: str) -> bool:
+    """Whether sessions of `project` may change a note of `owner`. "" is no project, and "*" is all.
+
+    It is one-sided, unlike `same_project`: a folder that is only named like a remote may hold other work.
+    """
+    return owner in ("", "*") or project in ("", "*") or f"/{project.casefold()}".endswith(f"/{owner.casefold()}")

@@ -145,14 +145,19 @@ def knows_project(memory: Memory, project: str) -> bool:
 
 
 def _spellings(memory: Memory, db: sqlite3.Connection, project: str) -> list[str]:
-    """The stored names that mean `project`: its aliases, and remotes that end in it (`shop` for `host/team/shop`)."""
+    """The stored names that mean `project`: its aliases, and remotes that end in it (`shop` for `host/team/shop`).
+
+    The remotes are left out if a session has that very name. A note that has it may just be naming one for short.
+    """
     wanted = memory.settings.project(project).casefold()
     resolved = memo(db, "projects", most=100_000)
     if not resolved:
         stored = db.execute("SELECT DISTINCT project FROM files WHERE project != ''")
         resolved.update({name: memory.settings.project(name).casefold() for (name,) in stored})
     exact = [name for name, full in resolved.items() if full == wanted]
-    return exact or [name for name, full in resolved.items() if full.endswith(f"/{wanted}")]
+    remotes = [name for name, full in resolved.items() if full.endswith(f"/{wanted}")]
+    captured = "SELECT 1 FROM files WHERE project = ? AND path LIKE 'transcripts/%'"
+    return exact if remotes and any(db.execute(captured, (name,)).fetchone() for name in exact) else exact + remotes
 
 
 def _check(name: str, given: Iterable[str], known: Iterable[str]) -> None:

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from memdir.types import Event
 
 
-class _Shape(msgspec.Struct):
-    """The fields that readers compute with. A name has one type in every kind of event; other fields are free."""
+class _Pointer(msgspec.Struct):
+    """Where a quote stands."""
+
+    path: str
+    line: int
+    role: str
+    turn: int
+    start: int
+    length: int
+
+
+class _Shape(msgspec.Struct, kw_only=True):
+    """The fields that readers compute with, in any kind of event. Other fields are free."""
 
     kind: str
     at: str
@@ -35,19 +46,60 @@ class _Shape(msgspec.Struct):
     words: list[str] = []
     triggers: list[str] = []
     failures: list[str] = []
-    cited: list[Any] = []
-    evidence: list[Any] | bool = False
+    cited: list[_Pointer] = []
+    source: str = ""
+    trigger: str = ""
+    outcome: str = ""
     copied: list[tuple[int, int]] = []
     read: dict[str, tuple[int, int]] = {}
     changes: dict[str, int] = {}
     usage: dict[str, Any] = {}
 
 
+class _Finding(_Shape, kw_only=True):
+    evidence: list[_Pointer] = []
+
+
+class _Refusal(_Shape, kw_only=True):
+    evidence: list[str] = []
+    latest: str = ""
+
+
+class _Lead(_Shape, kw_only=True):
+    project: str
+    session: str
+    evidence: list[_Pointer]
+
+
+class _Outcome(_Shape, kw_only=True):
+    session: str
+    helped: bool
+
+
+class _Miss(_Shape, kw_only=True):
+    key: str
+    times: int
+    ref: Annotated[str, msgspec.Meta(pattern=r"#L[0-9]{1,18}\Z")]
+
+
+_SHAPES: dict[str, type[_Shape]] = {
+    "verdict": _Finding,
+    "retired": _Finding,
+    "undone": _Refusal,
+    "rejected": _Refusal,
+    "lead": _Lead,
+    "outcome": _Outcome,
+    "fold-missed": _Miss,
+}
+"""The kinds whose readers need more."""
+
+
 def parse_event(line: str) -> Event:
     """Raise ValueError, with the cause, if the line is not an event."""
     try:
         event: Event = json.loads(line)
-        msgspec.convert(event, _Shape)
+        kind = event.get("kind") if isinstance(event, dict) else None
+        msgspec.convert(event, _SHAPES.get(str(kind), _Shape))
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(str(error)) from None
     return event

@@ -20,8 +20,9 @@ from memdir.types import digest
 
 T = TypeVar("T")
 
-SHARED_TABLES = ("projects", "dream", "verify", "learn", "index", "wiki", "search", "fold")
+SHARED_TABLES = ("projects", "dream", "verify", "learn", "wiki", "fold")
 USER_TABLES = ("model", "redact", "capture", "prompts", "remind")
+"""Each table is also listed in `dreaming/oversight/settings.py`, which checks its values."""
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 

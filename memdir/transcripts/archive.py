@@ -60,6 +60,8 @@ class Archive:
         self._listed: list[Session] = []
         self._shelves: dict[str, int] = {}
         self._threads = threading.Lock()
+        self.unreadable: set[str] = set()
+        """The transcripts that failed when last read. A pass leaves them unmarked, so that a later dream reads them."""
 
     def sessions(self) -> list[Session]:
         """Every stored transcript and document, oldest first. A great many are listed anew only if a folder changes."""
@@ -87,7 +89,10 @@ class Archive:
         key = path, status.st_size, status.st_mtime_ns, status.st_ino
         with self._threads:
             if key not in self._read:
-                self._read[key] = list(self.stream(path))
+                turns = list(self.stream(path))
+                if path in self.unreadable:
+                    return turns
+                self._read[key] = turns
                 self._held += status.st_size
             self._read.move_to_end(key)
             while self._held > _HELD_BYTES and len(self._read) > 1:
@@ -103,13 +108,27 @@ class Archive:
         return [turn for turn in found if turn.line + (turn.text.count("\n") if spread else 0) >= ref.line]
 
     def stream(self, path: str) -> Iterator[Turn]:
-        if parcel := self._parcel(path):
-            yield from parcel.turns(lines.of_file(self._root / path))
+        """The turns of a transcript, as far as it can be read."""
+        try:
+            if parcel := self._parcel(path):
+                yield from parcel.turns(lines.of_file(self._root / path))
+        except (BadInput, OSError) as error:
+            self.pass_over(path, error)
+        else:
+            self.unreadable.discard(path)
+
+    def pass_over(self, path: str, error: Exception) -> None:
+        """Note that a transcript cannot be read, and say so once."""
+        if path not in self.unreadable:
+            self.unreadable.add(path)
+            self._memory.progress.warn(f"{path} cannot be read, and is passed over: {error}")
 
     def parcel(self, path: str) -> Parcel | None:
         """A transcript as one value, for a worker to read."""
         parcel = self._parcel(path)
-        return parcel and parcel._replace(data=(self._root / path).read_bytes())
+        parcel = parcel and parcel._replace(data=(self._root / path).read_bytes())
+        self.unreadable.discard(path)
+        return parcel
 
     def _parcel(self, path: str) -> Parcel | None:
         about = self.sidecar(path)

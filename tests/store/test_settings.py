@@ -43,6 +43,12 @@ def test_unknown_settings_are_named(memory, listener):
     assert listener.heard("dreem", "Did you mean dream?") and listener.heard("dream.shaer", "dream.share")
 
 
+@pytest.mark.parametrize("table", ["index", "search"])
+def test_a_table_that_nothing_reads_is_named(memory, listener, table):
+    reopened(memory, f"[{table}]\nlimit = 1\n")
+    assert listener.heard(f"unknown setting {table}")
+
+
 @pytest.mark.parametrize("line", ['share = "1"', "names = [1]", 'names = "x"', 'mode = "c"', "limit = true"])
 def test_a_value_of_the_wrong_type_names_the_file_and_the_key(memory, line):
     with pytest.raises(BadInput, match=rf"memctl.toml: dream.{line.split()[0]} must be"):
@@ -142,3 +148,24 @@ def test_an_event_of_the_wrong_shape_is_named_and_stops_nothing(memory, listener
     memory = Memory(memory.root, progress=listener)
     assert memory.search("port") and not dreaming.dream(memory, judge="rules").failures
     assert any("odd.jsonl#L1 is not an event" in warning and "claims" in warning for warning in listener.warnings)
+
+
+@pytest.mark.parametrize(
+    ("event", "cause"),
+    [
+        ({"kind": "verdict", "evidence": [{}]}, "path"),
+        ({"kind": "verdict", "evidence": ["a.jsonl#L1"]}, "evidence"),
+        ({"kind": "verdict", "cited": [{"path": "a.jsonl"}]}, "line"),
+        ({"kind": "retired", "evidence": True}, "evidence"),
+        ({"kind": "undone", "evidence": [{}]}, "evidence"),
+        ({"kind": "rejected", "latest": None}, "latest"),
+        ({"kind": "lead", "project": "p", "session": "s"}, "evidence"),
+        ({"kind": "outcome", "session": "s"}, "helped"),
+        ({"kind": "rule", "source": []}, "source"),
+        ({"kind": "fold-missed", "times": 1, "ref": "nowhere"}, "ref"),
+    ],
+)
+def test_an_event_that_lacks_what_its_readers_need_is_passed_over(memory, listener, event, cause):
+    put(memory, "ledger/2026-03/odd.jsonl", json.dumps({"at": "2026-03-01T00:00:00Z", "key": "k"} | event) + "\n")
+    assert Memory(memory.root, progress=listener).ledger.events(event["kind"]) == []
+    assert listener.heard("odd.jsonl#L1", cause)

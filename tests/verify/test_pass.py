@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -10,9 +11,13 @@ from dreaming import check, loop
 from dreaming.evidence.examine import Examiner
 from dreaming.evidence.records import Records
 from dreaming.judges.base import Finding
+from dreaming.oversight.undoing import undo
+from dreaming.replay import unread
 from helpers import git, memctl, memctl_json, write_note, write_session
 from memdir import Memory
-from memdir.types import Evidence
+from memdir.notes.doubts import Doubts
+from memdir.progress import Progress
+from memdir.types import Evidence, claim_key
 
 OLD, NEW = "The message broker listens on port 5672.", "The message broker listens on port 5680."
 BESIDE = "Exchanges are declared at start-up."
@@ -128,6 +133,60 @@ def test_another_projects_session_changes_nothing(build, tmp_path):
     memory.capture(write_session(tmp_path, moved()), project="shop")
     report = dream(memory)
     assert not report.changes and not report.proposals
+
+
+@pytest.mark.parametrize(
+    ("note", "session", "settings", "corrected"),
+    [
+        ("shop", "example.com/acme/shop", "", True),
+        ("example.com/acme/shop", "shop", "", False),
+        ("example.com/acme/shop", "shop", '[projects]\nshop = "example.com/acme/shop"\n', True),
+        ("example.com/acme/shop", "example.com/other/shop", "", False),
+    ],
+)
+def test_a_short_name_covers_a_remote_and_not_the_reverse(build, tmp_path, note, session, settings, corrected):
+    memory = build(project=note, settings=settings)
+    memory.capture(write_session(tmp_path, moved()), project=session)
+    dream(memory)
+    assert (NEW in claims(memory)) == corrected
+
+
+def test_an_undone_correction_passes_a_strict_check_until_other_evidence_comes(build, tmp_path):
+    memory = build(moved())
+    dream(memory)
+    undo(memory)
+    report = check(memory, judge="rules")
+    assert report.clean and (report.claims[0].verdict, report.claims[0].overruled) == ("contradicted", True)
+    assert not Doubts(memory.ledger.events).contradicted()
+    memory.capture(write_session(tmp_path, moved(new=5690), 5))
+    assert not check(memory, judge="rules").clean
+    dreaming.dream(Memory(memory.root), judge="rules", review=True)
+    assert Doubts(memory.ledger.events).contradicted() == {claim_key(OLD)}
+
+
+def test_an_unreadable_transcript_is_named_once_and_read_by_a_later_dream(build, monkeypatch):
+    warnings = []
+
+    class Listener(Progress):
+        def warn(self, message):
+            warnings.append(message)
+
+    def refuse(file, *arguments, opener=Path.open, **options):
+        if "transcripts" in file.parts and file.suffix == ".jsonl":
+            raise PermissionError(13, "Permission denied", str(file))
+        return opener(file, *arguments, **options)
+
+    monkeypatch.setattr(loop, "PASSES", ("replay", "verify"))
+    memory = build(moved())
+    assert memory.search("broker", role="user")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", refuse)  # a file's mode would not stop root
+        assert not dreaming.dream(Memory(memory.root, progress=Listener()), judge="rules").failures
+    assert sum("Permission denied" in warning for warning in warnings) == 1
+    assert OLD in claims(memory) and unread(memory)
+    memory.add("Queues are durable.")
+    dream(memory)
+    assert NEW in claims(memory) and not unread(memory)
 
 
 def test_a_note_with_no_project_among_several_gets_a_proposal(build, tmp_path):

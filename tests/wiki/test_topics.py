@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from dreaming import dream
+from dreaming.oversight import reviewing
 from helpers import DATA, git, needs_data, on_day, write_note, write_session
 from memdir import Memory
 from memdir.forget import forget
@@ -125,6 +126,16 @@ def test_a_claim_that_a_dream_finds_contradicted_leaves_the_page(shop, pages, tm
     shop.capture(write_session(tmp_path, [("user", correction)], day=3))
     dream(shop, judge="rules")
     assert "6380" not in live(pages()[PAGE])
+
+
+def test_a_claim_returns_to_the_page_once_its_correction_is_rejected(shop, pages, tmp_path):
+    correction = "No, that's wrong. The mail queue lives in Redis, on port 6391."
+    shop.capture(write_session(tmp_path, [("user", correction)], day=3))
+    dream(shop, judge="rules")
+    (proposal,) = reviewing.pending(shop)
+    reviewing.reject(shop, proposal.id)
+    dream(Memory(shop.root), judge="rules")
+    assert "6380" in live(pages()[PAGE])
 
 
 def test_struck_claims_and_passing_state_are_not_live(shop, build, pages):

@@ -131,13 +131,10 @@ class _Builder:
 
 
 def in_doubt(memory: Memory) -> set[str]:
-    """The keys of the claims that a waiting proposal would retire, or that evidence contradicts.
+    """The keys of the claims that a waiting proposal would retire, or against which a contradiction stands."""
+    from memdir.notes.doubts import Doubts
 
-    A person who undid or rejected the correction has vouched for the claim.
-    """
-    verdicts = {event.get("key", ""): event.get("verdict") for event in memory.ledger.events("verdict")}
-    keys = {key for key, verdict in verdicts.items() if verdict == "contradicted"}
-    keys -= {event.get("key", "") for kind in ("undone", "rejected") for event in memory.ledger.events(kind)}
+    keys = Doubts(memory.ledger.events).contradicted()
     for path in layout.walk(memory.root, f"{layout.DREAMS}/proposals"):
         from memdir.notes.notebook import read_note
 

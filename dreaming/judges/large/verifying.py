@@ -191,7 +191,7 @@ def _look_up(memory: Memory, hearing: _Hearing, tokens: int) -> None:
         projects = {session.project for session in sessions if session.path in paths}
         within = [session.path for session in sessions if session.project in projects]
         for hit in memory.index.find(query, limit=_HITS, paths=within if len(within) < len(sessions) else None):
-            turn = memory.transcripts.turns(hit.path)[hit.turn]
-            yield turn, _passage(turn, hit.text)
+            for turn in memory.transcripts.turns(hit.path)[hit.turn : hit.turn + 1]:
+                yield turn, _passage(turn, hit.text)
 
     hearing.exhibits.look_up(hearing.lookup, memory.transcripts.turns, search, tokens)
