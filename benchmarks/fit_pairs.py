@@ -14,7 +14,7 @@ from labelled import cross_validated, fit, labelled_lines, print_calibration, wr
 from dreaming.judges.pairs import closeness, entailment
 from dreaming.judges.pairs.alignment import Side
 from dreaming.judges.pairs.features import ruled_out, surface
-from dreaming.learning.phrases import is_english
+from dreaming.language.phrases import is_english
 from memdir.models.embedded import EmbeddedModels
 
 PULL = 0.4

@@ -13,8 +13,8 @@ from statistics import mean
 from types import SimpleNamespace
 
 import waking.folding
-from dreaming.keeping.fitting import fit
-from dreaming.keeping.needs import AHEAD, LONGEST_PAST, Moment
+from dreaming.folding.fitting import fit
+from dreaming.folding.needs import AHEAD, LONGEST_PAST, Moment
 from waking.folding.history import History
 
 SETS = {"SWE": ("swe-trajectories", "messages"), "airline": ("tau-airline", "traj")}

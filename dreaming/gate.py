@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from dreaming.gating import guards, proposals
+from dreaming.gating.corrected import with_correction_event
 from dreaming.gating.proposals import Proposal
 from dreaming.gating.refusals import was_refused, wiki_is_undone
-from dreaming.preloading import with_correction_event
 from dreaming.state import Dream, DreamSettings
 from memdir.errors import ModelUnavailable, OverBudget
 from memdir.types import Change, Edit, digest

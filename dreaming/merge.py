@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from dreaming.judges.base import Relation
+from dreaming.language.content import content, overlap
+from dreaming.language.fidelity import clashes, fault
 from dreaming.merging.changes import dispute, merge
-from dreaming.merging.fidelity import clashes, fault
-from dreaming.merging.folding import fold, opens_a_rule
-from dreaming.merging.neighbours import Neighbours, content, overlap
+from dreaming.merging.joining import join, opens_a_rule
+from dreaming.merging.neighbours import Neighbours
 from dreaming.merging.setting import differ_in_subject, is_record, is_removable, stands_alone
 from dreaming.state import Dream
 from memdir.notes.conventions import is_verbatim
-from memdir.notes.dates import note_project
+from memdir.notes.ownership import note_project
 from memdir.store.layout import INDEX
 from memdir.types import Change, Claim, digest
 
@@ -127,7 +128,7 @@ def _act(dream: Dream, judged: Pair, relation: Relation) -> Iterator[Change]:
     doubt = "" if relation.confidence >= SURE else "The two claims may differ in meaning."
     if problem:
         dream.skipped[f"merges whose wording {problem}"] += 1
-    elif change := merge(dream, one, other, wording, doubt) or fold(dream, one, other, wording):
+    elif change := merge(dream, one, other, wording, doubt) or join(dream, one, other, wording):
         yield change
     else:
         dream.skipped["repeats that the text around them depends on"] += 1

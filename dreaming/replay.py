@@ -11,10 +11,10 @@ from itertools import takewhile, zip_longest
 from dreaming.judges.base import Judge, Lesson
 from dreaming.judges.embedded import EmbeddedJudge
 from dreaming.learning import grounding, novelty, placement
-from dreaming.learning.policy import DOUBTFUL, LearnPolicy
+from dreaming.learning.playbook import Entry, Playbook, read_rule
 from dreaming.learning.waiting import Waiting
 from dreaming.merging.neighbours import Neighbours
-from dreaming.playbook import Entry, Playbook, read_rule
+from dreaming.settings import DOUBTFUL, LearnPolicy
 from dreaming.state import Dream
 from memdir import Memory
 from memdir.errors import BadInput

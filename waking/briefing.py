@@ -107,7 +107,7 @@ def _standings(memory: Memory, paths: list[str]) -> dict[str, tuple[str, bool]]:
                 owner, vital = kept[key] = known[key]
                 standings[path] = memory.settings.project(str(owner)), bool(vital)
             elif note := _note(memory, path):
-                from memdir.notes.dates import note_project
+                from memdir.notes.ownership import note_project
 
                 standings[path] = note_project(memory, note), note.is_vital
                 if standings[path][0] or not note.origin:  # else its session may yet be captured

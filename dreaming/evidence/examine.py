@@ -14,8 +14,9 @@ from dreaming.evidence.gather import Inquiry, gather
 from dreaming.gating import guards
 from dreaming.judges.base import Case, Finding, Judge
 from dreaming.language.sentences import assertions
-from memdir.errors import BadInput
-from memdir.notes.dates import claim_date, note_project
+from dreaming.settings import VerifySettings
+from memdir.notes.dates import claim_date
+from memdir.notes.ownership import note_project
 from memdir.notes.projects import covers
 from memdir.types import Claim, Evidence, Session
 
@@ -26,20 +27,6 @@ if TYPE_CHECKING:
 _BATCH = 100
 _SAME_SITTING = timedelta(hours=1)
 """How long after a session's last turn its own note may be dated and still have been written in it."""
-
-
-@dataclass(frozen=True)
-class VerifySettings:
-    """The `[verify]` table of `memctl.toml`."""
-
-    confidence: float = 0.85
-    """A contradiction that the judge is less sure of is proposed, not written."""
-    max_claims: int = 5000
-    """How many claims one dream checks. The rest wait for the next."""
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.confidence <= 1 or self.max_claims < 1:
-            raise BadInput("memctl.toml: [verify] needs a confidence from 0 to 1, and max_claims of 1 or more")
 
 
 @dataclass(frozen=True, slots=True)

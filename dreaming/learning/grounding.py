@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 
 from dreaming.judges.base import Lesson
+from dreaming.language.commands import Command, attempts
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, shared, words
 from dreaming.language.replies import chosen
 from dreaming.language.sentences import clauses, own_words, plain
 from dreaming.language.values import find, values
-from dreaming.learning.commands import Command, attempts
 from memdir.text import squeeze
 from memdir.types import Turn
 

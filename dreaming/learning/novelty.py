@@ -10,11 +10,11 @@ from dreaming.evidence.examine import Examiner
 from dreaming.evidence.gather import Inquiry
 from dreaming.judges.base import Lesson
 from dreaming.language.cues import cues
+from dreaming.language.fidelity import clashes, missing
 from dreaming.language.overlap import bag, cover, shared, words
 from dreaming.language.sentences import own_words, plain, sentences
 from dreaming.language.values import find, values
 from dreaming.learning.placement import serves
-from dreaming.merging.fidelity import clashes, missing
 from dreaming.merging.neighbours import Neighbours
 from dreaming.state import Dream
 from memdir.types import Claim, Session

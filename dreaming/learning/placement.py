@@ -6,12 +6,13 @@ import re
 from collections import Counter
 
 from dreaming.judges.base import Lesson
-from dreaming.merging.neighbours import Neighbours, content
+from dreaming.language.content import content
+from dreaming.merging.neighbours import Neighbours
 from dreaming.state import Dream
 from memdir.notes import editing
 from memdir.notes.conventions import is_verbatim
-from memdir.notes.dates import note_project
 from memdir.notes.note import Note
+from memdir.notes.ownership import note_project
 from memdir.notes.projects import covers
 from memdir.store.layout import NOTES
 

@@ -11,7 +11,7 @@ from dreaming.language.cues import cues
 from dreaming.language.grammar import is_verb
 from dreaming.language.overlap import words
 from dreaming.language.sentences import clauses, plain, sentences
-from dreaming.playbook import read_rule
+from dreaming.learning.playbook import read_rule
 from dreaming.state import Dream
 from memdir.types import Event, Evidence, Session, digest
 

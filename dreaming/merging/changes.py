@@ -6,8 +6,8 @@ import posixpath
 import re
 from datetime import UTC, datetime
 
-from dreaming.merging.fidelity import lost_references, missing
-from dreaming.merging.neighbours import content
+from dreaming.language.content import content
+from dreaming.language.fidelity import lost_references, missing
 from dreaming.merging.setting import is_essay, is_labelled, is_removable
 from dreaming.state import Dream
 from memdir.notes import editing

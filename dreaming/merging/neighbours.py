@@ -6,8 +6,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from dreaming.language.sentences import plain
-from memdir.search.terms import terms
+from dreaming.language.content import content
 from memdir.types import Claim
 
 _COMMON = 200
@@ -46,13 +45,3 @@ class Neighbours:
         # In a small memory, a word that two claims share is not a common word.
         total = len(self._claims) + 100
         return sum(math.log(total / (1 + len(self._postings.get(word, ())))) for word in words)
-
-
-def content(text: str) -> frozenset[str]:
-    """The stemmed content words of some Markdown."""
-    return frozenset(terms(plain(text)))
-
-
-def overlap(one: frozenset[str], other: frozenset[str]) -> float:
-    """How alike two sets of words are, from 0 to 1."""
-    return len(one & other) / math.sqrt(len(one) * len(other)) if one and other else 0.0

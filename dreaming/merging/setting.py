@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 
+from dreaming.language.content import content, overlap
 from dreaming.language.grammar import VERBS
 from dreaming.language.sentences import plain
 from dreaming.language.values import literals
-from dreaming.merging.neighbours import content, overlap
 from memdir.notes.blocks import Block
 from memdir.notes.claims import without_suffix
 from memdir.notes.note import Note, whole_lines

@@ -8,10 +8,10 @@ from dataclasses import replace
 from dreaming import reminders
 from dreaming.evidence.records import Records
 from dreaming.gating import guards, proposals
+from dreaming.gating.corrected import with_correction_event
 from dreaming.gating.proposals import Proposal
 from dreaming.gating.refusals import refusal
 from dreaming.judges.base import Finding
-from dreaming.preloading import with_correction_event
 from memdir import Memory
 from memdir.errors import Busy, MemdirError, UsageError
 from memdir.notes.note import parse

@@ -1,10 +1,7 @@
 """Read every table of settings now. Each is otherwise first read by the dream or the hook that needs it."""
 
-from dreaming.evidence.examine import VerifySettings
-from dreaming.keeping import FoldSettings
-from dreaming.learning.policy import LearnPolicy
+from dreaming.settings import FoldSettings, LearnPolicy, VerifySettings, WikiSettings
 from dreaming.state import DreamSettings
-from dreaming.wiki.building import WikiSettings
 from memdir import Memory
 from memdir.errors import BadInput
 from memdir.models.settings import ModelSettings, PromptSettings

@@ -7,9 +7,10 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from dreaming.settings import WikiSettings
 from dreaming.state import Dream
 from dreaming.wiki import corpus, shelf
-from dreaming.wiki.building import WikiSettings, rebuild
+from dreaming.wiki.building import rebuild
 from dreaming.wiki.related import link_notes
 from memdir.store.caches import with_cache
 from memdir.store.layout import CACHE, WIKI

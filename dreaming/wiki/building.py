@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
-from dataclasses import dataclass
 
+from dreaming.settings import WikiSettings
 from dreaming.state import Dream
 from dreaming.wiki import edits
 from dreaming.wiki.choosing import choose
@@ -27,17 +27,6 @@ _FEW_DOCUMENTS = 100
 _MOST_NAMED = 8
 _LEAST_SUBJECTS, _MOST_SUBJECTS = 8, 40
 """Lines of the index for subjects without a page. Past the least, they get the room that pages leave."""
-
-
-@dataclass(frozen=True)
-class WikiSettings:
-    """The `[wiki]` table of `memctl.toml`."""
-
-    enabled: bool = True
-    link_notes: bool = True
-    max_topics: int = 200
-    max_pages_per_dream: int = 5_000
-    """Of the pages of documents. The rest wait for the next dream."""
 
 
 def rebuild(db: sqlite3.Connection, dream: Dream, settings: WikiSettings) -> Change | None:

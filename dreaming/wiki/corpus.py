@@ -16,8 +16,9 @@ from dreaming.wiki.markup import clean
 from dreaming.wiki.retired import Retired
 from dreaming.wiki.statements import Statement, day_of
 from dreaming.wiki.subjects import Mentions, mentions
-from memdir.notes.dates import claim_date, note_project
+from memdir.notes.dates import claim_date
 from memdir.notes.note import Note
+from memdir.notes.ownership import note_project
 from memdir.search.passages import storable
 from memdir.store.tombstones import KIND as FORGOTTEN
 from memdir.types import Session, digest

@@ -10,9 +10,9 @@ from dreaming.state import Dream
 from memdir.notes import editing
 from memdir.notes.citations import escape, relative
 from memdir.notes.claims import without_suffix
-from memdir.notes.dates import note_project
 from memdir.notes.links import Resolver, fold, stem
 from memdir.notes.note import Note
+from memdir.notes.ownership import note_project
 from memdir.types import Change, Edit, digest
 
 _LINKED = "linked"

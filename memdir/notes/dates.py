@@ -1,4 +1,4 @@
-"""When a claim was written, and which project a note is about.
+"""When a claim was written.
 
 A claim's date changes only with its words. The ledger keeps it in `dated` events, one for each note and date.
 """
@@ -78,14 +78,6 @@ def date_adopted(memory: Memory, paths: Iterable[str], history: Mapping[str, dat
     return events
 
 
-def note_project(memory: Memory, note: Note) -> str:
-    """The note's own field, else its origin session's project, else its adopted folder's. "" is none, "*" all."""
-    project = note.project
-    if not project and note.origin:
-        project = next((session.project for session in memory.transcripts.by_id(note.origin) if session.project), "")
-    return memory.settings.project(project or _Dates.of(memory).adopted.get(note.path, ""))
-
-
 class _Dates:
     """What the ledger says, read a note at a time and kept until the ledger changes."""
 
@@ -99,8 +91,6 @@ class _Dates:
         self._files: dict[tuple[str, int], datetime | None] = {}
         self._committed: dict[str, dict[str, datetime]] = {}
         self._tracked: set[str] | None = None
-        adoptions = self._ledger.events("adopted")
-        self.adopted = {path: str(event.get("project", "")) for event in adoptions for path in event.get("notes", ())}
 
     @classmethod
     def of(cls, memory: Memory) -> _Dates:

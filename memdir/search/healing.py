@@ -12,8 +12,9 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memdir.errors import BadInput, MemdirError
-from memdir.notes.dates import claim_date, note_project
+from memdir.notes.dates import claim_date
 from memdir.notes.note import parse
+from memdir.notes.ownership import note_project
 from memdir.search.database import (
     ROLE_MASK,
     SHELF_OF,

@@ -1,7 +1,7 @@
 import pytest
 
 from dreaming.judges.lessons import find_lessons
-from dreaming.learning.policy import DOUBTFUL, LearnPolicy
+from dreaming.settings import DOUBTFUL, LearnPolicy
 from helpers import write_session
 from memdir.models.embedded import EmbeddedModels
 from memdir.transcripts.archive import read_turns

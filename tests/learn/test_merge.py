@@ -4,7 +4,7 @@ import pytest
 
 import dreaming
 from dreaming.judges.pairs import compare_pairs
-from dreaming.merging.fidelity import fault
+from dreaming.language.fidelity import fault
 from helpers import DATA, needs_data, write_note, write_session
 from memdir import Memory
 from memdir.models.embedded import EmbeddedModels

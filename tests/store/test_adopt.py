@@ -11,7 +11,8 @@ from helpers import DATA, git, memctl, memctl_json, needs_data, on_day, write_no
 from memdir import Memory, adopt
 from memdir.errors import BadInput, UsageError
 from memdir.notes import listing
-from memdir.notes.dates import claim_date, note_project
+from memdir.notes.dates import claim_date
+from memdir.notes.ownership import note_project
 from memdir.types import Change, Edit, Evidence
 from storage import fake, files, is_clean, on_disk, put, read, rewrite
 

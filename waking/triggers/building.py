@@ -103,8 +103,8 @@ class _Builder:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def _compile(self, path: str, stamped: str | None) -> None:
-        from memdir.notes.dates import note_project
         from memdir.notes.notebook import read_note
+        from memdir.notes.ownership import note_project
         from waking.triggers.compiling import compile_note
 
         db = self._db

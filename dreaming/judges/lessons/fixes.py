@@ -11,8 +11,8 @@ from typing import Literal
 from dreaming.judges.base import Lesson
 from dreaming.judges.lessons.errors import Error, read_error
 from dreaming.judges.lessons.features import reach
-from dreaming.learning.commands import Attempt, Command, attempts, program_at
-from dreaming.learning.phrases import phrases_for
+from dreaming.language.commands import Attempt, Command, attempts, program_at
+from dreaming.language.phrases import phrases_for
 from memdir.text import squeeze
 from memdir.types import Evidence, Turn
 

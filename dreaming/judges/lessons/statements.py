@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from dreaming.judges.base import Lesson
 from dreaming.judges.lessons.features import Rating, rate, reach
 from dreaming.judges.lessons.wording import continues, has_object_pronoun, is_only_scope, needs_antecedent, stand_alone
+from dreaming.language.commands import attempts
+from dreaming.language.content import content
 from dreaming.language.cues import cues
 from dreaming.language.replies import chosen
 from dreaming.language.sentences import own_words, plain, sentences
 from dreaming.language.values import literals
-from dreaming.learning.commands import attempts
-from dreaming.learning.policy import DOUBTFUL
-from dreaming.merging.neighbours import content
+from dreaming.settings import DOUBTFUL
 from memdir.text import squeeze
 from memdir.types import Evidence, Turn
 from waking.politeness import as_order, may_ask_what_is_possible

@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 
 from dreaming.judges.lessons.features import reach
+from dreaming.language.commands import attempts
+from dreaming.language.content import content
 from dreaming.language.cues import spelled_out
 from dreaming.language.grammar import FUNCTION_WORDS
+from dreaming.language.phrases import is_english, phrases_for
 from dreaming.language.sentences import clauses, sentences
 from dreaming.language.values import values
-from dreaming.learning.commands import attempts
-from dreaming.learning.phrases import is_english, phrases_for
-from dreaming.merging.neighbours import content
 from memdir.text import squeeze
 from memdir.types import Turn
 

@@ -10,11 +10,11 @@ from dreaming.judges.fitted import fitted
 from dreaming.judges.pairs.alignment import Side, is_light
 from dreaming.judges.pairs.features import flipped, reordered, ruled_out, surface
 from dreaming.judges.pairs.joining import join
+from dreaming.language.fidelity import clashes
 from dreaming.language.grammar import main_verb
+from dreaming.language.phrases import is_english
 from dreaming.language.sentences import plain
 from dreaming.language.values import values
-from dreaming.learning.phrases import is_english
-from dreaming.merging.fidelity import clashes
 from memdir.types import Claim
 
 if TYPE_CHECKING:

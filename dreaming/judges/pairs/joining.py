@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from dreaming.judges.pairs.alignment import Side, Word, is_light
-from dreaming.merging.fidelity import fault
-from dreaming.merging.neighbours import content
+from dreaming.language.content import content
+from dreaming.language.fidelity import fault
 
 _LONGEST_ASIDE = 5
 _CLAUSE_END = re.compile(r"[,;:](?=\s)|[，；]|[.。]?$")

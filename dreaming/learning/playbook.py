@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from dreaming.learning.commands import Attempt, Command, attempts
-from memdir.notes.dates import claim_date, note_project
+from dreaming.language.commands import Attempt, Command, attempts
+from memdir.notes.dates import claim_date
+from memdir.notes.ownership import note_project
 from memdir.text import squeeze
 from memdir.types import Change, Claim, Event, Evidence, Session, Turn, digest
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from dreaming.settings import FoldSettings
 from memdir.types import digest
 
 if TYPE_CHECKING:
@@ -19,13 +19,6 @@ MOST_SESSIONS = 40
 _LONG_BYTES = 20_000
 
 
-@dataclass(frozen=True)
-class FoldSettings:
-    """The `[fold]` table of `memctl.toml`."""
-
-    learn: bool = True
-
-
 def run(dream: Dream) -> Iterator[Change]:
     memory = dream.memory
     if not memory.settings.shared("fold", FoldSettings).learn:
@@ -35,7 +28,7 @@ def run(dream: Dream) -> Iterator[Change]:
     studied = {key for event in memory.ledger.events(STUDIED) for key in event.get("sessions", ())}
     if len(new := latest.keys() - studied) < FEWEST_SESSIONS:
         return
-    from dreaming.keeping.studying import study
+    from dreaming.folding.studying import study
 
     yield from study(dream, list(latest.values()), {latest[key].path for key in new})
     if not dream.budget.out_of_time():

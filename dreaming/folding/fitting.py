@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from dreaming.keeping.needs import Moment
+from dreaming.folding.needs import Moment
 from memdir.search.tokens import count_tokens
 
 _PULL = 3.0

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import timedelta
 from enum import IntEnum
 from functools import cached_property
 
 from dreaming.state import Dream
 from memdir.notes.dates import claim_date
-from memdir.notes.note import Note, parse
-from memdir.types import Change, Claim
+from memdir.notes.note import Note
+from memdir.types import Claim
 
 Rank = tuple[float, ...]
 """The lowest stays longest."""
 
 _RECENT = timedelta(days=30)
-_RULE_TYPES = ("user", "feedback")
 
 
 class Tier(IntEnum):
@@ -28,22 +26,9 @@ class Tier(IntEnum):
     DEMOTED = 4
 
 
-def with_correction_event(change: Change) -> Change:
-    """Record which claims a correction wrote, so that they stay preloaded for a while."""
-    if change.action != "correct":
-        return change
-    before = {claim.key for edit in change.edits for claim in parse(edit.path, edit.before or "").claims}
-    after = {claim.key for edit in change.edits for claim in parse(edit.path, edit.after or "").claims}
-    return replace(change, events=(*change.events, *({"kind": "corrected", "key": k} for k in sorted(after - before))))
-
-
 class Priorities:
     def __init__(self, dream: Dream) -> None:
         self._dream = dream
-
-    def is_vital(self, note: Note) -> bool:
-        """Whether a note needs a line of its own even though another note links to it."""
-        return note.pinned or note.type in _RULE_TYPES
 
     def of_note(self, note: Note) -> Rank:
         live = [claim for claim in note.claims if not claim.struck]
@@ -52,7 +37,7 @@ class Priorities:
             tier = Tier.PINNED
         elif expired or (note.claims and all(claim.key in self._demoted for claim in live)):
             tier = Tier.DEMOTED
-        elif note.type in _RULE_TYPES or any(claim.key in self._corrected for claim in live):
+        elif note.is_vital or any(claim.key in self._corrected for claim in live):
             tier = Tier.RULE_OR_CORRECTION
         else:
             tier = self._standing.get(note.path, Tier.ORDINARY)

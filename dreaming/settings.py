@@ -1,4 +1,4 @@
-"""What a memory wants to learn: the `[learn]` table of `memctl.toml`."""
+"""The passes' tables in `memctl.toml`. They lie apart from the passes, so that checking them loads none."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ DOUBTFUL = 0.35
 
 @dataclass(frozen=True)
 class LearnPolicy:
+    """The `[learn]` table of `memctl.toml`."""
+
     kinds: list[str] = field(default_factory=lambda: list(KINDS))
     """The kinds of lesson to keep. With none, nothing is learned."""
     policy: str = ""
@@ -27,3 +29,35 @@ class LearnPolicy:
             raise BadInput(f"memctl.toml: learn.kinds has {unknown[0]!r}", f"The kinds are {', '.join(KINDS)}.")
         if not 0 <= self.confidence <= 1:
             raise BadInput(f"memctl.toml: learn.confidence is {self.confidence}", "Give a number from 0 to 1.")
+
+
+@dataclass(frozen=True)
+class VerifySettings:
+    """The `[verify]` table of `memctl.toml`."""
+
+    confidence: float = 0.85
+    """A contradiction that the judge is less sure of is proposed, not written."""
+    max_claims: int = 5000
+    """How many claims one dream checks. The rest wait for the next."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.confidence <= 1 or self.max_claims < 1:
+            raise BadInput("memctl.toml: [verify] needs a confidence from 0 to 1, and max_claims of 1 or more")
+
+
+@dataclass(frozen=True)
+class WikiSettings:
+    """The `[wiki]` table of `memctl.toml`."""
+
+    enabled: bool = True
+    link_notes: bool = True
+    max_topics: int = 200
+    max_pages_per_dream: int = 5_000
+    """Of the pages of documents. The rest wait for the next dream."""
+
+
+@dataclass(frozen=True)
+class FoldSettings:
+    """The `[fold]` table of `memctl.toml`."""
+
+    learn: bool = True

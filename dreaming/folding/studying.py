@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from statistics import mean, stdev
 from typing import TYPE_CHECKING
 
-from dreaming.keeping import guidelines
-from dreaming.keeping.fitting import fit
-from dreaming.keeping.needs import Moment, Trial, moments, trial
+from dreaming.folding import guidelines
+from dreaming.folding.fitting import fit
+from dreaming.folding.needs import Moment, Trial, moments, trial
 from memdir.types import Change, Session, digest
 from waking.folding.history import History
 from waking.folding.policy import POLICY_EVENT, Policy

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from dreaming.language.content import content
 from dreaming.language.cues import cues
 from dreaming.language.sentences import plain
 from dreaming.language.values import Value, find, values
-from dreaming.merging.neighbours import content
 
 _REFERENCE = re.compile(r"\[\[[^\[\]]+\]\]|\]\([^()\s]+\)|\[\^[^\[\]]+\]")
 _REWORDED = 3

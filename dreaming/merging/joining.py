@@ -19,7 +19,7 @@ def opens_a_rule(note: Note, claim: Claim) -> bool:
     return is_essay(note) and len(note.claims) <= _SHORT and claim == note.claims[0] and not is_record(note, claim)
 
 
-def fold(dream: Dream, one: Claim, other: Claim, wording: str) -> Change | None:
+def join(dream: Dream, one: Claim, other: Claim, wording: str) -> Change | None:
     """Propose to move the rest of the shorter note to the end of the longer. None if they are not such a pair."""
     drop, keep = sorted((one, other), key=lambda claim: (len(dream.notes[claim.note].text), claim.note))
     home, source = dream.notes[keep.note], dream.notes[drop.note]
@@ -31,7 +31,7 @@ def fold(dream: Dream, one: Claim, other: Claim, wording: str) -> Change | None:
         return None
     rest = source.with_text(editing.remove(source, drop))
     moved = [block for block in rest.blocks if block.kind != "heading" or block.headings]
-    if "[^" in citations.MARK.sub("", citations.DEFINITION.sub("", rest.text)) or not moved:
+    if "[^" in citations.stripped(rest.text) or not moved:
         return None
     evidence = (*keep.citations, *drop.citations)
     edited = home.with_text(editing.rewrite(home, keep, wording, evidence))
