@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from memdir.progress import SILENT, Progress
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from datetime import datetime
 
     from memdir.forget import ForgetReport
@@ -80,7 +81,7 @@ class Memory:
         """Rank claims, turns and passages together, best first. docs/api.md lists the `filters`."""
         from memdir.search.ranking import search
 
-        return search(self, query, limit=limit, deep=deep, **filters)
+        return search(self, query, limit=limit, deep=deep, warn=True, **filters)
 
     def context(self, query: str, budget: int, **options: Any) -> Context:
         """Gather what bears on `query`, with citations, in at most `budget` tokens."""
@@ -128,6 +129,21 @@ class Memory:
         from memdir.store.store import Store
 
         return Store(self.root, self.settings, self.progress, annotate=lambda change: date_claims(self, change))
+
+    @cached_property
+    def redact(self) -> Callable[[str], str]:
+        """Takes secrets and all that has been forgotten by now out of a text, without the cost of opening the store."""
+        from memdir.store.redaction import Redactor, RedactSettings
+        from memdir.store.tombstones import Tombstones
+
+        tombstones = Tombstones(self.ledger)
+        redactor = Redactor(self.settings.user("redact", RedactSettings), tombstones)
+
+        def redact(text: str) -> str:
+            tombstones.refresh()
+            return redactor.text(text)
+
+        return redact
 
     @cached_property
     def ledger(self) -> Ledger:

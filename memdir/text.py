@@ -77,6 +77,11 @@ def is_binary(text: str) -> bool:
     return len(_CONTROL.findall(text, 0, 1000)) > max(1, min(len(text), 1000) // 50)
 
 
+def storable(text: str) -> str:
+    """`text` without the stray bytes that SQLite cannot take."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
 def squeeze(text: str) -> str:
     """Put `text` on one line with single spaces."""
     return " ".join(text.split())
@@ -89,6 +94,11 @@ def lines_of(text: str) -> list[str]:
 
 def parse_time(value: object) -> datetime | None:
     """Read a time from ISO text, an unambiguous spelling, or epoch seconds or milliseconds. No zone means UTC."""
+    if isinstance(value, str) and len(value) <= 60 and value[10:11] == "T" and value.endswith(("Z", "+00:00")):
+        try:  # nearly every record of a transcript has a time like this
+            return datetime.fromisoformat(value)
+        except ValueError:
+            pass
     time = None
     if isinstance(value, datetime):
         time = value

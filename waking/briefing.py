@@ -15,7 +15,6 @@ from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.notes.projects import same_project
 from memdir.store.layout import INDEX, is_markdown, is_note, safe_path
-from waking.redacting import redactor
 
 if TYPE_CHECKING:
     from memdir import Memory
@@ -81,7 +80,7 @@ def _entries(memory: Memory, project: str) -> list[_Entry]:
     if not (found := _note(memory, INDEX)):
         return []
     # Neither the store nor the Markdown parser is loaded: each would cost as much as all the rest.
-    entries = _split(Note(INDEX, redactor(memory)(found.text.replace("\r\n", "\n"))))
+    entries = _split(Note(INDEX, memory.redact(found.text.replace("\r\n", "\n"))))
     targets = [next((link.path for link in find_links(INDEX, entry.text)), "") for entry in entries]
     targets = [path if is_markdown(path) else f"{path}.md" for path in targets]
     standings = _standings(memory, targets)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 from memdir.errors import UsageError
 from memdir.types import Turn
 from waking import anticipation, live, watching
-from waking.redacting import redactor
 from waking.steps import COMMAND, EDIT, FAILURE, PROMPT, Step
 from waking.triggers.building import refresh
 from waking.triggers.lexicon import concepts
@@ -118,7 +117,7 @@ class Reminders:
             with self._state as state:
                 if step:
                     watching.advance(state, self._redacted(step))
-                rules.observe(state, [turn], self._redact)
+                rules.observe(state, [turn], self._memory.redact)
         return f"<memctl>{reminder.text}</memctl>" if reminder else None
 
     def compacted(self) -> str | None:
@@ -133,12 +132,12 @@ class Reminders:
             ]
             if unheard:
                 state.changed = state.step + 1  # what came after each of these failures is not known
-            rules.observe(state, unheard, self._redact)
+            rules.observe(state, unheard, self._memory.redact)
             state.constraints = [e for e in state.constraints if e["id"] in kept or e["text"] not in released]
             state.replayed = turns[-1].line if turns else state.replayed
             watching.mark_compacted(state)
             text = briefing(state)
-        return text and self._redact(text)
+        return text and self._memory.redact(text)
 
     def context(self, query: str, budget: int, **options: Any) -> Context:
         """`Memory.context`, with the notes that this session is likely to need next in a capped share of it."""
@@ -148,7 +147,7 @@ class Reminders:
     def release(self, constraint: str, reason: str) -> None:
         """Remove the constraint with this id from the working state, and log the reason."""
         with self._state as state:
-            if not state.release(constraint, self._redact(reason)):
+            if not state.release(constraint, self._memory.redact(reason)):
                 known = ", ".join(entry["id"] for entry in state.constraints) or "none"
                 raise UsageError(f"The session has no constraint {constraint}", f"Its constraints are: {known}.")
 
@@ -185,10 +184,10 @@ class Reminders:
         if update is None:
             return None
         with state:
-            advising.apply_update(state, update, turns, self._redact)
+            advising.apply_update(state, update, turns, self._memory.redact)
         said = advising.within(deadline - time.monotonic(), lambda: advising.ask_reminder(model, state, turns, notes))
         if said:
-            said.text = self._redact(said.text)
+            said.text = self._memory.redact(said.text)
             with state:
                 watching.record_reminder(state, step, said, notes)
         return said
@@ -203,11 +202,9 @@ class Reminders:
         """The text of a prompt or a failure may be kept in the state, and that of other steps is not."""
         if step.kind not in (PROMPT, FAILURE):
             return step
-        return Step(step.kind, self._redact(step.text[:_LONGEST_TEXT]), self._redact(step.error[-_LONGEST_TEXT:]))
-
-    @cached_property
-    def _redact(self) -> Callable[[str], str]:
-        return redactor(self._memory)
+        return Step(
+            step.kind, self._memory.redact(step.text[:_LONGEST_TEXT]), self._memory.redact(step.error[-_LONGEST_TEXT:])
+        )
 
     @cached_property
     def _model(self) -> LargeModel:

@@ -33,7 +33,6 @@ def search(
     Example: memctl search "staging port" --role user --since 30d --context 1
     """
     from memdir.search.periods import bound
-    from memdir.search.scope import Filters, doubts
 
     memory, text, now = open_memory(ctx), " ".join(query), datetime.now(UTC)
     start, end = bound(since, now) if since else None, bound(until, now, end=True) if until else None
@@ -49,9 +48,6 @@ def search(
         since=start,
         until=end,
     )
-    filters = Filters(project=project, agent=agent, since=start, until=end)
-    for doubt in memory.index.run(lambda db: list(doubts(memory, db, filters)), fresh=False):
-        memory.progress.warn(doubt)
     if json:
         emit({"hits": list(map(hit_fields, hits))})
     elif hits:

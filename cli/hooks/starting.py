@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from memdir import Memory
 from memdir.errors import shell_words
-from memdir.store.layout import CONFLICTS, DREAMS, walk
+from memdir.store.layout import CONFLICTS, PROPOSALS, walk
 from memdir.store.places import config_file
 from memdir.store.projects import project_of
 from memdir.text import iso
@@ -60,7 +60,7 @@ def news(memory: Memory) -> str | None:
     since = iso(datetime.fromtimestamp(told, UTC))
     dreams = [dream for dream in memory.ledger.events("dreamed") if dream.get("at", "") >= since]
     corrections = sum(dream.get("changes", {}).get(action, 0) for dream in dreams for action in ("correct", "dispute"))
-    waiting = [path for folder in (f"{DREAMS}/proposals", CONFLICTS) for path in walk(memory.root, folder)]
+    waiting = [path for folder in (PROPOSALS, CONFLICTS) for path in walk(memory.root, folder)]
     counts = (
         (corrections, "correction", "made (memctl log)"),
         (len(waiting), "proposal", "waiting (memctl review)"),

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from memdir.notes.aligning import align
 from memdir.notes.transplant import carry
-from memdir.store.redaction import Redactor
+from memdir.store.redaction import MARKER, Redactor
 from memdir.text import lines_of
 from memdir.types import Edit
 
-_MARKER = re.compile(r"(\[(?:REDACTED:[\w-]+|FORGOTTEN)\])")
+_AT_MARKERS = re.compile(f"({MARKER.pattern})")
 
 
 def masked(edit: Edit, redactor: Redactor) -> Edit:
@@ -42,7 +42,7 @@ def _unmasked(real: str, old: str, new: str) -> str | None:
     """Give `new` the words that `old` hides of `real`, if it has the same markers in the same order."""
     if real == old:
         return new
-    before, after = _MARKER.split(old), _MARKER.split(new)
+    before, after = _AT_MARKERS.split(old), _AT_MARKERS.split(new)
     hidden = re.fullmatch("(.+?)".join(map(re.escape, before[::2])), real)
     if hidden is None or after[1::2] not in ([], before[1::2]):
         return None

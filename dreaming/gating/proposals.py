@@ -19,8 +19,6 @@ from memdir.store.redaction import Redactor
 from memdir.text import decode, read_text, squeeze
 from memdir.types import Change, Edit, Evidence, digest
 
-FOLDER = f"{layout.DREAMS}/proposals"
-
 _DIFF = re.compile(r"^(`{3,})diff\n--- (.*)\n\+\+\+ (.*)\n((?:[-+ @].*\n|\n)*?)\1$", re.M)
 _URGENCY = ("correct", "dispute", "conflict", "expire", "learn", "merge")
 
@@ -40,7 +38,7 @@ class Proposal:
 
     @property
     def path(self) -> str:
-        return self.rival or f"{FOLDER}/{self.id}.md"
+        return self.rival or f"{layout.PROPOSALS}/{self.id}.md"
 
     @property
     def rank(self) -> tuple[int, bool, float, str]:
@@ -85,10 +83,10 @@ class Proposal:
 def waiting(memory: Memory) -> list[Proposal]:
     """The proposals that await review, most pressing first."""
     found = []
-    for path in (path for folder in (FOLDER, layout.CONFLICTS) for path in layout.walk(memory.root, folder)):
+    for path in (path for folder in (layout.PROPOSALS, layout.CONFLICTS) for path in layout.walk(memory.root, folder)):
         try:
             note = read_note(memory.root, path)
-            proposal = _parse(note) if path.startswith(FOLDER) else _conflict(memory, note)
+            proposal = _parse(note) if path.startswith(layout.PROPOSALS) else _conflict(memory, note)
         except BadInput as error:
             memory.progress.warn(str(error))
             continue

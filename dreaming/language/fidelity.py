@@ -53,7 +53,7 @@ def fault(merged: str, one: str, other: str) -> str:
     both = f"{one}\n{other}"
     if missing(merged, both) or lost_references(merged, both) or len(words - content(both)) > 1 + len(words) // 10:
         return "would add to what the notes say"
-    if _negative(merged) not in (_negative(one), _negative(other)):
+    if is_negative(merged) not in (is_negative(one), is_negative(other)):
         return "would turn a claim into its opposite"
     return ""
 
@@ -64,5 +64,5 @@ def _has_words(source: str, value: Value) -> bool:
     )
 
 
-def _negative(text: str) -> bool:
+def is_negative(text: str) -> bool:
     return "negation" in cues(plain(text))

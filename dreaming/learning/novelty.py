@@ -10,7 +10,7 @@ from dreaming.evidence.examine import Examiner
 from dreaming.evidence.gather import Inquiry
 from dreaming.judges.base import Lesson
 from dreaming.language.cues import cues
-from dreaming.language.fidelity import clashes, missing
+from dreaming.language.fidelity import clashes, is_negative, missing
 from dreaming.language.overlap import bag, cover, shared, words
 from dreaming.language.sentences import own_words, plain, sentences
 from dreaming.language.values import find, values
@@ -44,7 +44,7 @@ def repeated(dream: Dream, lesson: Lesson, claims: list[Claim], session: Session
         same_line = {item.ref for item in claim.citations} & {item.ref for item in lesson.evidence}
         # The agent often saves a rule in its own words, in the session that gave it.
         saved = note.origin == session.id and cover(wanted, bag(note.text)) >= 0.6
-        agrees = not missing(lesson.text, claim.text) and _negative(lesson.text) == _negative(claim.text)
+        agrees = not missing(lesson.text, claim.text) and is_negative(lesson.text) == is_negative(claim.text)
         if (same_line and covered >= 0.4) or (saved and not clashes(lesson.text, claim.text)):
             return claim
         if agrees and covered == 1 and _in_order(lesson.text, claim.text):
@@ -106,11 +106,7 @@ def _as_claim(lesson: Lesson) -> Claim:
     return Claim("", 0, lesson.text, "item", title=lesson.topic, citations=lesson.evidence)
 
 
-def _negative(text: str) -> bool:
-    return "negation" in cues(plain(text))
-
-
 def _in_order(text: str, claim: str) -> bool:
     """`tabs, not spaces` has the words of `spaces, not tabs`."""
     ours = words(plain(text))
-    return not _negative(text) or ours == tuple(word for word in words(plain(claim)) if word in ours)
+    return not is_negative(text) or ours == tuple(word for word in words(plain(claim)) if word in ours)

@@ -119,7 +119,7 @@ def _cost(dream: Dream, keep: Claim, drop: Claim, wording: str) -> tuple[bool, b
 
 
 def _is_empty(note: Note) -> bool:
-    return note.path != INDEX and "[^" not in note.text and all(block.kind == "heading" for block in note.blocks)
+    return note.path != INDEX and "[^" not in note.text and note.is_hollow
 
 
 def _orphans_heading(after: Note, before: Note) -> bool:

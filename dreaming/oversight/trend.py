@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, get_args
 
-from dreaming.gating import proposals
 from dreaming.oversight.status import IndexSize
 from memdir.errors import BadInput
 from memdir.notes import listing
@@ -54,7 +53,7 @@ def trend(memory: Memory, commits: list[Commit], notes: Mapping[str, Note], most
             for key, struck in claims
         )
         index = IndexSize(*listing.size(then[layout.INDEX][0] if layout.INDEX in then else ""))
-        waiting = sum(path.startswith((f"{proposals.FOLDER}/", f"{layout.CONFLICTS}/")) for path in tree)
+        waiting = sum(path.startswith((f"{layout.PROPOSALS}/", f"{layout.CONFLICTS}/")) for path in tree)
         standings.append(Standing(end.dream, end.time, {v: counts[v] for v in get_args(Verdict)}, index, waiting))
     return standings
 

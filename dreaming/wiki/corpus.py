@@ -19,8 +19,8 @@ from dreaming.wiki.subjects import Mentions, mentions
 from memdir.notes.dates import claim_date
 from memdir.notes.note import Note
 from memdir.notes.ownership import note_project
-from memdir.search.passages import storable
 from memdir.store.tombstones import KIND as FORGOTTEN
+from memdir.text import storable
 from memdir.types import Session, digest
 
 T = TypeVar("T")

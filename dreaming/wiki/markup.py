@@ -6,8 +6,7 @@ import re
 
 from memdir.notes import citations
 from memdir.notes.sentences import CODE_SPAN
-from memdir.search.passages import storable
-from memdir.text import squeeze
+from memdir.text import squeeze, storable
 
 _MARKDOWN = re.compile(
     r"\[\^[^\]\s]+\]|\*\*|(?<![\w*])\*(?=[\w\"“(\ue000])(?P<stressed>[^*]{1,300})(?<=\S)\*(?![\w*])"

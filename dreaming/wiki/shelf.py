@@ -12,8 +12,8 @@ from memdir.errors import BadInput
 from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.search import stamps
-from memdir.search.passages import storable
 from memdir.store import layout
+from memdir.text import storable
 from memdir.types import digest
 
 SCHEMA = """CREATE TABLE IF NOT EXISTS shelf (

@@ -10,7 +10,7 @@ from contextlib import suppress
 from memdir.errors import BadInput
 from memdir.notes.links import find_links, fold, stem
 from memdir.notes.note import Note
-from memdir.store.layout import DREAMS, INDEX, LEDGER, NOTES, TRANSCRIPTS, WIKI, is_markdown, is_note
+from memdir.store.layout import DREAMS, INDEX, LEDGER, NOTES, PROPOSALS, TRANSCRIPTS, WIKI, is_markdown, is_note
 from memdir.store.redaction import FORGOTTEN, Redactor
 from memdir.store.tombstones import Tombstones
 from memdir.text import decode, encode
@@ -35,7 +35,7 @@ class Eraser:
 
     def is_derived(self, path: str, data: bytes) -> bool:
         """Whether a file is a generated page or a proposal that draws on what is forgotten. Such a file goes whole."""
-        if not is_markdown(path) or not path.startswith((f"{WIKI}/", f"{DREAMS}/proposals/")):
+        if not is_markdown(path) or not path.startswith((f"{WIKI}/", f"{PROPOSALS}/")):
             return False
         text = decode(data, path)
         if path.startswith(WIKI) and not Note(path, text).generated:

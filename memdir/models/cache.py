@@ -7,9 +7,14 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from memdir.store.caches import discard, is_damage
+from memdir.store.caches import connect, discard, is_damage
 
 _KEYS_PER_QUERY = 500
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+"""
 
 
 class ResultCache:
@@ -46,11 +51,8 @@ class ResultCache:
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._connection = sqlite3.connect(self._file or ":memory:", timeout=2, check_same_thread=False)
-            self._connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
-            )
+            self._connection = connect(self._file or ":memory:", _SCHEMA, wait=2)
+            self._connection.isolation_level = "DEFERRED"
         return self._connection
 
     def _recover(self, error: sqlite3.Error) -> None:

@@ -59,7 +59,7 @@ def open_model(
     return LargeModel(
         settings.choosing(name),
         budget or Budget(),
-        redact=(memory.store.redactor if memory else Redactor(user_section("redact", RedactSettings))).text,
+        redact=memory.redact if memory else Redactor(user_section("redact", RedactSettings)).text,
         overrides=overrides,
         cache=memory.cache if memory else None,
         progress=progress,

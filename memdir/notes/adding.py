@@ -15,6 +15,7 @@ from memdir.notes.note import Note
 from memdir.notes.notebook import read_note
 from memdir.search.terms import terms
 from memdir.store.layout import INDEX, MAX_NOTE_BYTES, NOTES
+from memdir.store.redaction import MARKER
 from memdir.text import is_binary, iso, parse_time, squeeze
 from memdir.types import Change, Edit
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 _ATTEMPTS = 5
 _NAME_WORDS, _NAME_LENGTH, _DESCRIPTION_LENGTH = 5, 48, 150
-_MARKER = re.compile(r"\[(?:REDACTED:[\w-]+|FORGOTTEN)\]")
+
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # no file can have these names on Windows
 
@@ -79,7 +80,7 @@ def _checked(text: str, redacted: str, memory: Memory) -> str:
         raise BadInput("The note is not text: it holds NUL or other control characters.")
     if len(text) > MAX_NOTE_BYTES or len(text.encode("utf-8", "replace")) > MAX_NOTE_BYTES - 1000:
         raise BadInput(f"A note may have {MAX_NOTE_BYTES:,} bytes at most.", "Capture it as a document instead.")
-    if not _MARKER.sub("", redacted[Note("", redacted).body_start :]).strip():
+    if not MARKER.sub("", redacted[Note("", redacted).body_start :]).strip():
         cause = "all of it is secret, private or forgotten" if redacted != text else "it has no text"
         raise UsageError(f"The note was not added: {cause}.", 'Example: memctl add "Staging listens on port 5433."')
     if redacted != text:
@@ -96,7 +97,7 @@ def _opening(note: Note) -> str:
 
 def _topic(opening: str) -> str:
     """The first words, short of any figure: a name is not corrected with its claim, so it should state no value."""
-    words = _MARKER.sub(" ", opening).split()[:_NAME_WORDS]
+    words = MARKER.sub(" ", opening).split()[:_NAME_WORDS]
     words[1:] = takewhile(lambda word: not re.search(r"\d", word), words[1:])
     while len(words) > 1 and not terms(words[-1]):
         words.pop()
@@ -104,7 +105,7 @@ def _topic(opening: str) -> str:
 
 
 def _slug(name: str) -> str:
-    name = unicodedata.normalize("NFC", _MARKER.sub(" ", name).removesuffix(".md")).lower()
+    name = unicodedata.normalize("NFC", MARKER.sub(" ", name).removesuffix(".md")).lower()
     kept = "".join(c if unicodedata.category(c)[0] in "LMN" or c == "_" else " " for c in re.sub("['’]", "", name))
     slug = "-".join(kept.split())[:_NAME_LENGTH].strip("-")
     return f"{slug}-note".lstrip("-") if not slug or _DEVICE.fullmatch(slug) else slug

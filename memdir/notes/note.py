@@ -58,7 +58,12 @@ class Note:
 
     def field(self, name: str) -> frontmatter.Field | None:
         """A front matter field, whatever its letter case and separators."""
-        return next((field for key, field in self._front[0].items() if re.sub("[_ -]", "", key).lower() == name), None)
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, frontmatter.Field]:
+        """Of two spellings of one name, the first counts."""
+        return {re.sub("[_ -]", "", key).lower(): field for key, field in reversed(self._front[0].items())}
 
     def _word(self, name: str) -> str:
         field = self.field(name)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memdir.errors import MemdirError
 from memdir.search.index import moment
 from memdir.search.terms import terms
+from memdir.store.layout import CACHE
 from memdir.types import Ref, digest
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def _cited_claims(db: sqlite3.Connection) -> dict[str, Correction]:
 
 def _rewordings(memory: Memory, state: str) -> list[list[str]]:
     """Pairs of an old wording and the key of the claim that now stands for it."""
-    file = memory.root / ".cache" / "corrections.json"
+    file = memory.root / CACHE / "corrections.json"
     try:
         saved = json.loads(file.read_bytes())
         seen, commits = saved["state"], dict(saved["commits"])

@@ -27,11 +27,11 @@ from memdir.search.database import (
     rows_between,
     transaction,
 )
-from memdir.search.passages import note_rows, seconds, storable, turn_rows
+from memdir.search.passages import note_rows, seconds, turn_rows
 from memdir.search.postings import POSTINGS
 from memdir.search.terms import spaced_terms
 from memdir.store.layout import MAX_NOTE_BYTES
-from memdir.text import read_text
+from memdir.text import read_text, storable
 from memdir.transcripts.sidecar import ENDING, Sidecar
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from memdir.search.postings import best_rows, bm25, by_origin, look_up, summed
 from memdir.search.scope import Filters, scope_of
 from memdir.search.terms import terms
 from memdir.store.caches import discard, is_damage
-from memdir.store.layout import SIDECAR, TRANSCRIPTS, WIKI, is_markdown, note_paths, walk
+from memdir.store.layout import CACHE, SIDECAR, TRANSCRIPTS, WIKI, is_markdown, note_paths, walk
 from memdir.types import Ref, Role
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Index:
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
-        self._path = memory.root / ".cache" / f"index-{database.VERSION}.sqlite"
+        self._path = memory.root / CACHE / f"index-{database.VERSION}.sqlite"
         self._db: sqlite3.Connection | None = None
         self._inode = 0
         self._threads = threading.RLock()

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from memdir.search.database import ASIDE, ASKS, CALL, NOTE, OPENS, PIECES, ROLES, WIKI, Row, key_of
-from memdir.text import squeeze
+from memdir.text import squeeze, storable
 
 if TYPE_CHECKING:
     from memdir.notes.note import Note
@@ -105,11 +105,6 @@ def _other_blocks(note: Note) -> Iterator[tuple[int, str]]:
         line, seen = line + rest.count("\n", seen, block.start()), block.start()
         if re.search(r"[^\W\d_]{2}", block[0]):
             yield line, block[0]
-
-
-def storable(text: str) -> str:
-    """`text` without the stray bytes that SQLite cannot take."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def seconds(time: datetime | None) -> int | None:

@@ -14,11 +14,10 @@ from memdir.errors import UsageError
 from memdir.search.corrections import Correction, corrections, mark
 from memdir.search.database import FILE_SHIFT, NOTE, RESULT, ROLE_MASK, ROLES, TURN_SHIFT, USER, File, Row, files_at
 from memdir.search.index import moment
-from memdir.search.passages import storable
-from memdir.search.scope import KINDS, Filters, Scope, scope_of
+from memdir.search.scope import KINDS, Filters, Scope, doubts, scope_of
 from memdir.search.scoring import ROLE_WEIGHTS, score
 from memdir.search.terms import terms
-from memdir.text import squeeze
+from memdir.text import squeeze, storable
 from memdir.types import Ref
 
 if TYPE_CHECKING:
@@ -76,11 +75,12 @@ def search(
     since: datetime | None = None,
     until: datetime | None = None,
     counted: bool = True,
+    warn: bool = False,
 ) -> list[Hit]:
     """The best hits for `query`, which may be any string. `context` adds that many turns or claims on each side.
 
     `deep` adds embeddings and reranking; where the models cannot be had, it warns and does without.
-    With `counted`, the notes among the first hits count as read.
+    With `counted`, the notes among the first hits count as read. With `warn`, a filter that is likely a slip is named.
     """
     if limit < 0 or context < 0:
         raise UsageError("a limit or a number of turns cannot be negative")
@@ -92,6 +92,9 @@ def search(
         return score(db, query, scope, limit) if terms(query) else _literally(db, query, scope, limit)
 
     scores = memory.index.run(score_words)
+    if warn and (project or agent or (since and until)):
+        for doubt in memory.index.run(lambda db: list(doubts(memory, db, filters)), fresh=False):
+            memory.progress.warn(doubt)
     if deep and terms(query):
         from memdir.search.deep import score_deeply
 

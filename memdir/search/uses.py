@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeVar
 
-from memdir.search.passages import storable
 from memdir.store.caches import with_cache
 from memdir.store.layout import CACHE
+from memdir.text import storable
 
 if TYPE_CHECKING:
     from memdir.memory import Memory

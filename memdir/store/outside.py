@@ -13,7 +13,7 @@ from memdir.progress import Progress
 from memdir.store.commits import Content
 from memdir.store.git import Git
 from memdir.store.journal import Entry
-from memdir.store.layout import MAX_NOTE_BYTES, RESERVED, SETTINGS, fold, is_markdown, is_note
+from memdir.store.layout import CACHE, MAX_NOTE_BYTES, RESERVED, SETTINGS, fold, is_markdown, is_note
 from memdir.store.redaction import Redactor
 from memdir.text import decode
 from memdir.types import Edit
@@ -134,7 +134,7 @@ def _is_ours(path: str, tracked: bool, attachments: bool) -> bool:
     if parts[-1].endswith(_EDITOR_LEFTOVERS) or "node_modules" in parts:
         return False
     if any(part.startswith(".") for part in parts):
-        return attachments and (tracked or parts[-1] in _GIT_RULES) and parts[0] != ".cache"
+        return attachments and (tracked or parts[-1] in _GIT_RULES) and parts[0] != CACHE
     return attachments or is_markdown(path) or path == SETTINGS or parts[0] in RESERVED
 
 

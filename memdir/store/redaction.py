@@ -15,6 +15,8 @@ from memdir.store.tombstones import Tombstones
 from memdir.text import decode, encode
 
 FORGOTTEN = "[FORGOTTEN]"
+MARKER = re.compile(r"\[(?:REDACTED:[\w-]+|FORGOTTEN)\]")
+"""What stands in the place of something that was taken out."""
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _JSON_STRING = re.compile(rf"(?:(?P<key>{_STRING})\s*:\s*)?(?P<value>{_STRING})")
 _STRUCTURE = re.compile(r'"(?:type|role|format|agent|start|timestamp|id|uuid|\w+(?:_id|Id|Uuid))"')
@@ -149,7 +151,7 @@ def _replace(text: str, spans: list[Span]) -> str:
 
 def _in_marker(text: str, start: int, end: int) -> bool:
     opening = text.rfind("[", max(0, start - 30), start + 1)
-    marker = opening >= 0 and re.match(r"\[(?:REDACTED:[\w-]+|FORGOTTEN)\]", text[opening : opening + 40])
+    marker = opening >= 0 and MARKER.match(text[opening : opening + 40])
     return bool(marker and end <= opening + marker.end())
 
 

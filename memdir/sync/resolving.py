@@ -16,7 +16,7 @@ from memdir.store.commits import Content
 from memdir.store.files import read_or_none
 from memdir.store.journal import Entry
 from memdir.store.layout import CONFLICTS, DREAMS, LEDGER, SETTINGS, TRANSCRIPTS, WIKI, fold, is_note
-from memdir.store.redaction import FORGOTTEN
+from memdir.store.redaction import MARKER
 from memdir.sync.notes import merge_note, split_markers
 from memdir.text import decode, encode, iso
 from memdir.transcripts import sidecar
@@ -177,7 +177,7 @@ def _one_of(past: bytes | None, mine: bytes | None, other: bytes | None) -> byte
     if past is not None:
         return other if mine == past else mine
     for line, whole in ((mine, other), (other, mine)):
-        pieces = re.split(rb"\[REDACTED:[\w-]+\]|" + re.escape(FORGOTTEN.encode()), line)
+        pieces = re.split(MARKER.pattern.encode(), line)
         if len(pieces) > 1 and whole.startswith(pieces[0]) and whole.endswith(pieces[-1]):
             return line
     return None

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memdir.progress import Progress
 from memdir.store.caches import with_cache
-from memdir.store.layout import TRANSCRIPTS
+from memdir.store.layout import CACHE, TRANSCRIPTS
 from memdir.transcripts import sidecar
 from memdir.transcripts.sidecar import ENDING, Sidecar
 
@@ -35,7 +35,7 @@ def sidecars(root: Path, progress: Progress, session_id: str | None = None) -> d
             path: sidecar.parse(text) for path, text in db.execute(f"SELECT path, text FROM sidecars {where}", values)
         }
 
-    return with_cache(root / ".cache/sessions.sqlite", _SCHEMA, look)
+    return with_cache(root / CACHE / "sessions.sqlite", _SCHEMA, look)
 
 
 def shelves(root: Path) -> dict[str, int]:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from memdir.errors import BadInput, UsageError
 from memdir.store.layout import TRANSCRIPTS, safe_path
-from memdir.text import read_text
+from memdir.text import lines_of, read_text
 from memdir.types import Ref, Role, Session, Turn
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def excerpt(memory: Memory, target: str, roles: Collection[str] = ()) -> Excerpt
         begun = [turn for turn in memory.transcripts.at(Ref(path, first)) if turn.line < first]
         turns = begun + [turn for turn in memory.transcripts.turns(path) if first <= turn.line <= last]
         return Excerpt(path, bool(span), session, [turn for turn in turns if not roles or turn.role in roles])
-    lines = re.findall(r"[^\n]*\n|[^\n]+", read_text(memory.root / path))
+    lines = lines_of(read_text(memory.root / path))
     return Excerpt(path, bool(span), text="".join(lines[first - 1 : last]), first=first)
 
 

@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from memdir.search.passages import storable
-from memdir.text import iso
+from memdir.text import iso, storable
 from memdir.transcripts.archive import said_in
 from memdir.transcripts.lines import Complain, without_blobs
 from memdir.transcripts.readers import Said, reader_named

@@ -178,6 +178,8 @@ def test_bad_input_is_named(tmp_path):
         "Use tabs.",
         "Don't touch the migrations",
         "Could you please not deploy before Friday?",
+        "Use pnpm, ok?",
+        "Can we use tabs\nfrom now on?",
         "The export must stay\nunder two seconds.",
         "You can delete the old logs now.",
         "Follow these rules:\n- small commits\n- British spelling",

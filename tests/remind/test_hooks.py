@@ -13,7 +13,7 @@ from helpers import memctl, memctl_json, write_note, write_session
 from memdir import Memory
 from memdir.store.settings import update_user
 from memdir.types import Change, claim_key
-from waking import hooks
+from waking import Reminders, hooks
 from waking.working.state import State
 
 RULE = "Never run `npm install` here; use `pnpm add`."
@@ -133,6 +133,15 @@ def test_no_secret_is_injected_or_kept(root, memory):
     files = [*memory.cache.glob("working/*"), *memory.cache.glob("triggers*")]
     for text in (said.encode(), *(file.read_bytes() for file in files)):
         assert TOKEN.encode() not in text and b"Kim" not in text and b"at home" not in text
+
+
+def test_words_forgotten_during_a_session_are_not_kept_again(root, memory):
+    memory.add("The launch is called violet heron rising.")
+    reminders = Reminders(memory, "s")
+    reminders.check(prompt="Fix the importer.")
+    Memory(root).forget("violet heron rising")
+    reminders.check(prompt="Never mention violet heron rising in a commit.")
+    assert [entry["text"] for entry in reminders.state.constraints] == ["Never mention [FORGOTTEN] in a commit."]
 
 
 def test_a_command_that_keeps_failing_is_named_unless_something_changed(root):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from waking.politeness import as_order
 from waking.working.rules import firmness
 
 _RULE = re.compile(
@@ -67,8 +68,12 @@ def _is_prose(line: str) -> bool:
 
 
 def _is_rule(sentence: str) -> bool:
+    """A question that only may be an order is kept too: a fold loses less by a line too many."""
+    if len(sentence) > _LONGEST_RULE:
+        return False
     asks = sentence.endswith(("?", "？")) and not _REQUEST.search(sentence)
-    return len(sentence) <= _LONGEST_RULE and not asks and bool(_RULE.search(sentence) or firmness(sentence))
+    readings = (as_order(" ".join(sentence.split())), "" if asks else sentence)
+    return any(_RULE.search(text) or firmness(text) for text in readings if text)
 
 
 def is_output(text: str, after_command: bool) -> bool:

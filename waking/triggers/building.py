@@ -6,15 +6,13 @@ import json
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing, suppress
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memdir.errors import BadInput
 from memdir.store import layout
-from memdir.store.caches import discard, is_damage
-from waking.redacting import redactor
+from memdir.store.caches import connect, discard, is_damage
 from waking.triggers.lexicon import concepts
 from waking.triggers.table import SCHEMA, VERSION, stamp, table_path
 from waking.triggers.trigger import AVOID, ERROR, PREFER, SUBJECT, Trigger
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
     from memdir import Memory
 
 _BATCH = 50
+_PRAGMAS = "PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON"
 
 
 def refresh(memory: Memory, facts: Mapping[str, object] | None = None, seconds: float = math.inf) -> int:
@@ -35,7 +34,8 @@ def refresh(memory: Memory, facts: Mapping[str, object] | None = None, seconds: 
     path = table_path(str(memory.cache.parent))
     for _ in range(2):
         try:
-            with closing(sqlite3.connect(path, timeout=min(seconds, 30))) as db:
+            with closing(connect(path, _PRAGMAS, min(seconds, 30))) as db:
+                db.isolation_level = "DEFERRED"
                 return _Builder(memory, db).update(facts, time.monotonic() + seconds)
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
@@ -47,7 +47,6 @@ def refresh(memory: Memory, facts: Mapping[str, object] | None = None, seconds: 
 class _Builder:
     def __init__(self, memory: Memory, db: sqlite3.Connection) -> None:
         self._memory, self._db, self._root = memory, db, str(memory.root)
-        db.executescript("PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON")
         if db.execute("PRAGMA user_version").fetchone() != (VERSION,):
             drops = "".join(f"DROP TABLE IF EXISTS {name};" for name in ("notes", "triggers", "postings", "facts"))
             db.executescript(f"PRAGMA journal_mode=WAL; BEGIN; {drops} {SCHEMA} COMMIT;")
@@ -73,10 +72,6 @@ class _Builder:
             self._keep("size", self._db.execute("SELECT count(*) FROM triggers").fetchone()[0])
         self._db.commit()
         return done
-
-    @cached_property
-    def _redact(self) -> Callable[[str], str]:
-        return redactor(self._memory)
 
     def _learn(self, facts: Mapping[str, object]) -> None:
         """Store the facts that changed, and mark the notes that they bear on as changed too."""
@@ -123,7 +118,7 @@ class _Builder:
             "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)",
             (path, stamped, *about, " ".join(c.key for c in note.claims), note.origin),
         )
-        for trigger in compile_note(note.with_text(self._redact(note.text)), set(self._facts["withheld"])):
+        for trigger in compile_note(note.with_text(self._memory.redact(note.text)), set(self._facts["withheld"])):
             row = (path, trigger.key, json.dumps(trigger.stored()))
             number = db.execute("INSERT INTO triggers VALUES (NULL, ?, ?, ?)", row).lastrowid
             postings = [(term, number, weight) for term, weight in _postings(trigger).items() if term.isprintable()]
@@ -135,7 +130,7 @@ def in_doubt(memory: Memory) -> set[str]:
     from memdir.notes.doubts import Doubts
 
     keys = Doubts(memory.ledger.events).contradicted()
-    for path in layout.walk(memory.root, f"{layout.DREAMS}/proposals"):
+    for path in layout.walk(memory.root, layout.PROPOSALS):
         from memdir.notes.notebook import read_note
 
         with suppress(BadInput):
