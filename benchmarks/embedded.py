@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memdir.models.embedded import ENTAILERS, RERANKER
+from memdir.models.embedded import ENTAILER, RERANKER, SECOND_OPINION
 from memdir.models.encoders import Classifier
 from memdir.models.hub import fetch
 from memdir.progress import SILENT
@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=200)
     arguments = parser.parse_args()
     pairs = sample(arguments.data, arguments.pairs)
-    for source in (*ENTAILERS.values(), RERANKER):
+    for source in (ENTAILER, SECOND_OPINION, RERANKER):
         models = [Classifier(fetch(source, SILENT), source.weights, integers) for integers in (False, True)]
         logits, seconds = [[], []], [0.0, 0.0]
         for pair in pairs:  # in turns, so that both meet the same load

@@ -21,11 +21,11 @@ from verdict_examples import Example, examples
 
 from dreaming.judges.fitted import Linear
 from dreaming.judges.verdicts.scoring import Scored, score
-from dreaming.judges.verdicts.weights import PROBE_OF, Score, Weights
+from dreaming.judges.verdicts.weights import Score, Weights, probe_of
 from memdir.models.embedded import EmbeddedModels
 
 TOPIC = """cover_said cover_window shared_words subject_said subject_window subject_whole topic_window -other_kind
-    -other_setting -names_missing"""
+    -other_owner -other_setting -names_missing"""
 AGAINST = f"""{TOPIC} frame_said frame_window value_denied -values_repeated polarity_differs -restored_later -taken_back
     rival rival_taken_up rival_worked -old_affirmed
     -claim_is_rough -long_claim -claim_is_history -suits_another_claim"""
@@ -53,6 +53,13 @@ SIGNS = {
     "local.shown": f"{SHOWN} {BY_MODELS}",
     "local.support": f"{SUPPORT} follows part_follows -conflicts alike",
 }
+AGAINST_AGAIN = "conflicts_again -follows_again rival_follows_again"
+SIGNS |= {
+    "second.swap": f"{SIGNS['local.swap']} follows_again -conflicts_again",
+    "second.spoken": f"{SIGNS['local.spoken']} {AGAINST_AGAIN}",
+    "second.shown": f"{SIGNS['local.shown']} {AGAINST_AGAIN}",
+    "second.support": f"{SIGNS['local.support']} follows_again -conflicts_again",
+}
 STAGES = [
     ["swap"],
     ["rules.spoken", "rules.shown"],
@@ -60,6 +67,9 @@ STAGES = [
     ["local.swap"],
     ["local.spoken", "local.shown"],
     ["local.support"],
+    ["second.swap"],
+    ["second.spoken", "second.shown"],
+    ["second.support"],
 ]
 PRIOR, PULL, PROBE_PULL, FOLDS, STEPS = 0.7, 0.6, 0.25, 5, 250
 
@@ -141,21 +151,28 @@ def report(stage: list[str], data: list[Bag], chances: list[float]) -> None:
 
 def fit_all(found: list[Example], models: EmbeddedModels, inspect=report) -> tuple[dict, dict]:
     """Each stage is fitted on the scores that the stages before it give."""
-    weights, probes = {model: {"bias": 0.0} for model in SIGNS}, {}
+    weights, probes, serious = {model: {"bias": 0.0} for model in SIGNS}, {}, {}
     for stage in STAGES:
+        judge, _, question = stage[0].rpartition(".")
         linear = {model: Linear(own) for model, own in weights.items()}
-        used = [example for example in found if example.label != "kept" or "support" not in stage[0]]
-        used = [example for example in used if example.wanted or "swap" not in stage[0]]
-        if "support" not in stage[0]:  # spare the entailment model
+        used = [example for example in found if example.label != "kept" or question != "support"]
+        used = [example for example in used if example.wanted or question != "swap"]
+        if question != "support":  # spare the entailment models
             linear["rules.support"] = Linear({"bias": -30})
+        if judge == "second":  # chosen by held-out scores, since the smaller model's probe has seen these cases
+            used = [example for example in used if id(example) in serious[question == "support"]]
+        models.second_opinion = judge == "second"
         cases = [example.case for example in used]
-        scored = score(cases, models if "local" in stage[0] else None, Weights(linear, probes))
+        scored = score(cases, models if judge in ("local", "second") else None, Weights(linear, probes, 0.0))
         data = [bag for bag in bags(stage, list(zip(used, scored, strict=True))) if bag.scores]
         fitted, probe, chances = fit(stage, data)
         inspect(stage, data, chances)
         weights |= fitted
         if probe:
-            probes[PROBE_OF[stage[0]]] = probe
+            probes[probe_of(stage[0])] = probe
+        if judge == "local":
+            above = zip(data, chances, strict=True)
+            serious[question == "support"] = {id(bag.example) for bag, p in above if p >= Weights.worth_asking_again}
     return weights, probes
 
 

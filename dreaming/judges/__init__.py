@@ -30,15 +30,17 @@ def choose(
         raise UsageError(f"There is no judge called {judge!r}.", "Choose rules or local, or name a --model.")
     if judge and model:
         raise UsageError("--judge and --model each choose the judge.", "Give one of them.")
-    if judge is None and (model or user_section("model", ModelSettings, memory.progress).name):
+    if judge == "rules":
+        return EmbeddedJudge(None, memory.workers), None
+    settings = user_section("model", ModelSettings, memory.progress)
+    if judge is None and (model or settings.name):
         from memdir.models.large import open_model
 
         if large := open_model(model, memory, budget, dry_run=dry_run):
             from dreaming.judges.large import LargeJudge
 
             return LargeJudge(large, memory), large
-    if judge == "rules":
-        return EmbeddedJudge(None, memory.workers), None
+    memory.models.second_opinion &= settings.second_opinion
     if memory.models.available():
         return EmbeddedJudge(memory.models, memory.workers), None
     memory.progress.warn(f"Judging by rules alone, which catch less. {memory.models.problem}")

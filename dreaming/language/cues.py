@@ -41,7 +41,8 @@ _CUES = {
     "passing": (
         r"(?:this|that) (?:one )?(?:time|once|run|session|week|weekend|afternoon|morning)|just (?:this|for"
         r"|today)|for (?:now"
-        r"|this|today|the (?:demo|moment|day))|today|tonight|temporar\w+|temp|one[- ]off|right now|at the moment|until"
+        r"|this|today|the (?:demo|moment|day))|today|tonight|temporar\w+|one[- ]off|right now|at the moment|until"
+        r"|(?:is|it's|its|just|only|a) temp|temp (?:fix|hack|thing|change|workaround)"
         r"|till|is down|outage|try(?:ing)?|heute|diesmal|vorübergehend|hoy|esta vez|aujourd'hui"
         r"|cette fois|hoje|сегодня|временно",
         r"今天|这次|临时|暂时|今日|今回|一時",

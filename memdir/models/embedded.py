@@ -1,4 +1,4 @@
-"""Three small models that run on this machine: embeddings, entailment and reranking."""
+"""The models that run on this machine: embeddings, entailment and reranking."""
 
 from __future__ import annotations
 
@@ -20,14 +20,12 @@ if TYPE_CHECKING:
 
 EMBEDDER = Source("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 RERANKER = Source("cross-encoder/ms-marco-MiniLM-L6-v2")
-ENTAILERS = {
-    "base": Source("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"),
-    "xsmall": Source("cross-encoder/nli-deberta-v3-xsmall"),
-}
+ENTAILER = Source("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli")
+SECOND_OPINION = Source("MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli")
 DIMENSIONS = 384
-_GIST = 768
+_WIDTHS = {ENTAILER: 768, SECOND_OPINION: 1024}
 
-_RESULTS_VERSION = 1
+_RESULTS_VERSION = 2
 """Raise it whenever a change to the code changes a model's numbers."""
 _CHUNK = 128
 """Texts computed between writes to the cache, so that an interrupted run keeps its work."""
@@ -40,26 +38,37 @@ class EmbeddedModels:
     A text longer than a model reads is cut at its end. Methods raise `ModelUnavailable` if the model cannot be had.
     """
 
-    def __init__(self, cache: Path | None = None, progress: Progress = SILENT, entailer: str = "base") -> None:
+    def __init__(self, cache: Path | None = None, progress: Progress = SILENT, second_opinion: bool = True) -> None:
         self.problem: ModelUnavailable | None = None
         """Why a model could not be had. No download is tried after the first that fails."""
         self._results = ResultCache(cache / "scores.sqlite" if cache else None)
         self._progress = progress
-        self._entailer = ENTAILERS[entailer]
+        self.second_opinion = second_opinion
+        """Whether the larger entailment model may be used."""
         self._folders: dict[Source, Path] = {}
 
-    def __reduce__(self) -> tuple[type[EmbeddedModels], tuple[None, Progress, str]]:
+    def __reduce__(self) -> tuple[type[EmbeddedModels], tuple[None, Progress, bool]]:
         """A worker uses its own machine's copy of the models, and no cache."""
-        return EmbeddedModels, (None, SILENT, next(name for name in ENTAILERS if ENTAILERS[name] == self._entailer))
+        return EmbeddedModels, (None, SILENT, self.second_opinion)
 
     def available(self, *uses: str, download: bool = True) -> bool:
         """Whether the models for these methods (by default `embed` and `entail`) can be had. Loads none."""
-        known = {"embed": EMBEDDER, "entail": self._entailer, "rerank": RERANKER}
+        known = {"embed": EMBEDDER, "entail": ENTAILER, "rerank": RERANKER}
         sources = [known[use] for use in uses or ("embed", "entail")]
         try:
             return all(map(self._folder if download else cached, sources))
         except ModelUnavailable:
             return False
+
+    def has_second_opinion(self) -> bool:
+        """Whether `read_again` can be used. Downloads its model if need be, and warns once if that fails."""
+        try:
+            if self.second_opinion:
+                self._folder(SECOND_OPINION)
+        except ModelUnavailable as error:
+            self._progress.warn(f"Judging without the larger entailment model, which catches more. {error}")
+            self.second_opinion = False
+        return self.second_opinion
 
     def embed(self, texts: Iterable[str]) -> Rows:
         """A unit row for each text."""
@@ -67,20 +76,27 @@ class EmbeddedModels:
 
     def entail(self, pairs: Iterable[tuple[str, str]]) -> Rows:
         """For each premise and hypothesis, the probabilities of entailment, neutrality and contradiction."""
-        return _entailment(self._compute(self._entailer, list(pairs), 3))
+        return _entailment(self._compute(ENTAILER, list(pairs), 3))
 
     def read(self, pairs: Iterable[tuple[str, str]]) -> tuple[Rows, Rows]:
-        """`entail` by the base model, and for each pair the inner states from which it reached that answer."""
-        rows = self._compute(ENTAILERS["base"], list(pairs), 3 + 2 * _GIST, "read")
-        return _entailment(rows[:, :3]), rows[:, 3:]
+        """`entail`, and for each pair the inner states from which the model reached that answer."""
+        return self._read(ENTAILER, pairs)
+
+    def read_again(self, pairs: Iterable[tuple[str, str]]) -> tuple[Rows, Rows]:
+        """`read` by the larger entailment model, which takes three times as long."""
+        return self._read(SECOND_OPINION, pairs)
 
     def represent(self, texts: Iterable[str]) -> Rows:
-        """A unit row for each text from inside the base entailment model. Unlike `embed`, it shows tense and mood."""
-        return self._compute(ENTAILERS["base"], [(text,) for text in texts], _GIST)
+        """A unit row for each text from inside the entailment model. Unlike `embed`, it shows tense and mood."""
+        return self._compute(ENTAILER, [(text,) for text in texts], _WIDTHS[ENTAILER])
 
     def rerank(self, query: str, texts: Iterable[str]) -> Rows:
         """A logit for how well each text answers `query`, from about -11 to 11."""
         return self._compute(RERANKER, [(query, text) for text in texts], 1)[:, 0]
+
+    def _read(self, source: Source, pairs: Iterable[tuple[str, str]]) -> tuple[Rows, Rows]:
+        rows = self._compute(source, list(pairs), 3 + 4 * _WIDTHS[source], "read")
+        return _entailment(rows[:, :3]), rows[:, 3:]
 
     def _compute(self, source: Source, items: Sequence[tuple[str, ...]], width: int, method: str = "") -> Rows:
         from concurrent.futures import ThreadPoolExecutor
@@ -105,7 +121,8 @@ class EmbeddedModels:
                 fresh = {key: row.tobytes() for key, row in zip(chunk, rows, strict=True)}
             self._results.put(fresh)
             known |= fresh
-        return np.frombuffer(bytearray().join(known[key] for key in keys), np.float32).reshape(-1, width)
+        numbers = np.frombuffer(b"".join(known[key] for key in keys), np.float16 if method else np.float32)
+        return numbers.astype(np.float32).reshape(-1, width)
 
     def _folder(self, source: Source) -> Path:
         if source not in self._folders:

@@ -23,7 +23,7 @@ from memdir.models.weights import map_weights
 
 Rows = NDArray[np.float32]
 
-_GRAPH_VERSION = 3
+_GRAPH_VERSION = 4
 _CHARACTERS_PER_TOKEN = 16
 """More than any ordinary token holds, so that a huge text can be cut before it is tokenised."""
 
@@ -51,7 +51,8 @@ class Classifier:
 
     def __init__(self, folder: Path, weights: str, integers: bool = True) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
-        self._weights = map_weights(folder / weights)
+        self._file = folder / weights
+        self._weights = map_weights(self._file)
         self._order = [number for _, number in sorted(self._config["label2id"].items())]
         self._tokenizer = _tokenizer(folder, self.max_tokens)
         self._session = self._open(derived(folder) / f"{'int8' if integers else 'float'}-{_GRAPH_VERSION}", integers)
@@ -65,13 +66,13 @@ class Classifier:
         logits: Rows = self._session.run(None, self._inputs(text))[0][0, self._order]
         return logits
 
-    def read(self, first: str, second: str) -> Rows:
-        """The logits of a pair, then the mean state of each text's tokens."""
+    def read(self, first: str, second: str) -> NDArray[np.float16]:
+        """The logits of a pair, then the mean state of each text's tokens, in half precision as they are many."""
         text = self._tokenizer.encode(_readable(first, self.max_tokens), _readable(second, self.max_tokens))
         logits, _, states = self._session.run(None, self._inputs(text))
         sides = [np.array(text.sequence_ids) == side for side in (0, 1)]
         means = [states[side].mean(0) if side.any() else states[0] for side in sides]
-        return np.concatenate([logits[0, self._order], *means])
+        return np.concatenate([logits[0, self._order], *means]).astype(np.float16)
 
     def _open(self, home: Path, integers: bool) -> Any:
         """Open the graph in `home`, building it first if it is missing or damaged."""
@@ -89,7 +90,7 @@ class Classifier:
         with scratch:
             built = Path(scratch.name, home.name)
             built.mkdir()
-            write_graph(self._config, self._weights, built / "model.onnx", integers)
+            write_graph(self._config, self._file, built / "model.onnx", integers)
             with suppress(OSError):  # another process was quicker
                 built = built.rename(home)
             return _session(built / "model.onnx")

@@ -7,35 +7,41 @@ A graph takes one text whose words are already looked up, and gives its logits, 
     distance  [heads, length, length]  DeBERTa: the row within that window for each query and key
 
 The gist is the mean state of the tokens three quarters of the way up, before the layers specialise in the labels.
-The states are those of each token as it enters the last layer.
+The states are those of each token five sixths of the way up and, beside them, as it enters the last layer.
 """
 
 from __future__ import annotations
 
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from memdir.models.weights import map_weights
+
+_TABLES, _PAGE = "weights.bin", 4096
 _BLOCK = 64
 _HADAMARD = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6) / _BLOCK**0.5).astype(np.float32)
 _ZERO = np.array(128, np.uint8)
 
 
-def write_graph(config: dict[str, Any], weights: dict[str, NDArray[Any]], file: Path, integers: bool) -> None:
+def write_graph(config: dict[str, Any], weights: Path, file: Path, integers: bool) -> None:
     """Write the classifier to `file`, and its weights beside it. With `integers` its layers multiply in eight bits."""
-    model = _Builder(config, weights, integers).model()
-    onnx.save_model(model, file, save_as_external_data=True, location="weights.bin")
+    with file.with_name(_TABLES).open("wb") as tables:
+        onnx.save_model(_Builder(config, weights, tables, integers).model(), file)
 
 
 class _Builder:
-    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[Any]], integers: bool) -> None:
+    """Holds one tensor at a time, so that a large model can be built in little memory."""
+
+    def __init__(self, config: dict[str, Any], weights: Path, tables: BinaryIO, integers: bool) -> None:
         self.config = config
         self.weights = weights
+        self.tables = tables
         self.project = self.integer_linear if integers else self.linear
         self.heads: int = config["num_attention_heads"]
         self.relative = bool(config.get("relative_attention"))
@@ -44,14 +50,13 @@ class _Builder:
         self.quantised: dict[str, tuple[str, str]] = {}
 
     def model(self) -> onnx.ModelProto:
-        hidden = self.norm("words", "embeddings.LayerNorm")
+        hidden = [self.norm("words", "embeddings.LayerNorm")]
         layers = self.config["num_hidden_layers"]
         for number in range(layers):
-            states = hidden
-            hidden = self.layer(hidden, f"encoder.layer.{number}.", last=number == layers - 1)
-            if number + 1 == layers * 3 // 4:
-                gist = self.op("ReduceMean", hidden, np.array([0]))
-        pooled = self.op("Gelu" if self.relative else "Tanh", self.linear(hidden, "pooler.dense"))
+            hidden.append(self.layer(hidden[-1], f"encoder.layer.{number}.", last=number == layers - 1))
+        gist = self.op("ReduceMean", hidden[layers * 3 // 4], np.array([0]))
+        states = self.op("Concat", hidden[layers * 5 // 6], hidden[-2], axis=1)
+        pooled = self.op("Gelu" if self.relative else "Tanh", self.linear(hidden[-1], "pooler.dense"))
         logits = self.linear(pooled, "classifier")
         inputs = [("words", TensorProto.FLOAT, 2)]
         if self.relative:
@@ -142,7 +147,7 @@ class _Builder:
         return self.op("Slice", value, np.array([0]), np.array([1]), np.array([axis]))
 
     def weight(self, name: str) -> NDArray[np.float32]:
-        return self.weights[name].astype(np.float32)
+        return map_weights(self.weights)[name].astype(np.float32)
 
     def op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
@@ -151,5 +156,15 @@ class _Builder:
         return output
 
     def constant(self, value: NDArray[Any]) -> str:
-        self.constants.append(numpy_helper.from_array(value, f"constant{len(self.constants)}"))
-        return self.constants[-1].name
+        name = f"constant{len(self.constants)}"
+        if value.nbytes <= _PAGE:
+            self.constants.append(numpy_helper.from_array(value, name))
+            return name
+        self.tables.write(bytes(-self.tables.tell() % _PAGE))
+        place = {"location": _TABLES, "offset": self.tables.tell(), "length": self.tables.write(value.tobytes())}
+        kind = helper.np_dtype_to_tensor_dtype(value.dtype)
+        tensor = TensorProto(name=name, dims=value.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
+        for key, entry in place.items():
+            tensor.external_data.add(key=key, value=str(entry))
+        self.constants.append(tensor)
+        return name

@@ -1,11 +1,15 @@
 """The `local` judge, with the real models."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 
 from dreaming import check
 from helpers import DATA, needs_data, write_note, write_session
+from memdir.errors import ModelUnavailable
+from memdir.models import embedded, hub
+from memdir.store.settings import update_user
 
 
 @pytest.fixture(autouse=True)
@@ -45,3 +49,55 @@ def test_the_user_need_not_name_themselves_to_change_a_preference(memory, tmp_pa
     memory.capture(write_session(tmp_path, [("user", "i prefer an indent of 2 spaces in shell scripts now")]))
     (claim,) = check(memory, judge="local").claims
     assert (claim.correction, claim.remark) == ("The user prefers an indent of 2 spaces in shell scripts.", "")
+
+
+def _verdict(memory, tmp_path, claim, steps):
+    write_note(memory.root, "note.md", f"- {claim}")
+    memory.capture(write_session(tmp_path, steps))
+    (found,) = check(memory, judge="local").claims
+    return found
+
+
+def test_of_two_values_that_fit_alike_neither_is_written(memory, tmp_path):
+    steps = [("user", "we dropped Grunt. the site is built with either Parcel or Rollup now, i forget which")]
+    found = _verdict(memory, tmp_path, "The site is built with Grunt.", steps)
+    assert not any(name in (found.correction or "").split(":")[0] for name in ("Parcel", "Rollup"))
+
+
+def test_a_subject_with_another_owner_changes_nothing_unasked(memory, tmp_path):
+    steps = [
+        ("user", "ändere den Code vom Gartentor"),
+        ("assistant", "Der ist 4412, richtig?"),
+        ("user", "nein, der ist jetzt 9051"),
+    ]
+    found = _verdict(memory, tmp_path, "Der Code vom Fahrradkeller ist 4412.", steps)
+    assert found.verdict != "contradicted" or found.remark
+
+
+def test_the_larger_model_is_not_asked_about_an_unrelated_session(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory.models, "has_second_opinion", lambda: pytest.fail("it was asked"))
+    steps = [("user", "make the logo a bit larger on the login page")]
+    assert _verdict(memory, tmp_path, "The login service listens on port 8100.", steps).verdict == "unverified"
+
+
+def test_the_smaller_model_judges_alone_if_the_user_says_so(memory, tmp_path, monkeypatch):
+    update_user("model", {"second_opinion": False})
+    monkeypatch.setattr(memory.models, "read_again", lambda _: pytest.fail("the larger model was asked"))
+    steps = [("user", "the login service listens on port 8200 now")]
+    found = _verdict(memory, tmp_path, "The login service listens on port 8100.", steps)
+    assert found.correction == "The login service listens on port 8200."
+
+
+def test_the_smaller_model_judges_alone_if_the_larger_cannot_be_had(memory, tmp_path, monkeypatch):
+    def fetch(source, _):
+        if source == embedded.SECOND_OPINION:
+            raise ModelUnavailable("no network")
+        return hub.cached(source)
+
+    warnings = []
+    monkeypatch.setattr(embedded, "fetch", fetch)
+    memory.models = embedded.EmbeddedModels(progress=Mock(warn=warnings.append))
+    steps = [("user", "the login service listens on port 8200 now")]
+    found = _verdict(memory, tmp_path, "The login service listens on port 8100.", steps)
+    assert found.correction == "The login service listens on port 8200."
+    assert len(warnings) == 1 and "no network" in warnings[0]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dreaming.judges.verdicts.reading import Reading
 from dreaming.judges.verdicts.swaps import Swap
-from dreaming.judges.verdicts.weights import Score
+from dreaming.judges.verdicts.weights import Score, log_odds
 from dreaming.language.overlap import bag, cover
 
 if TYPE_CHECKING:
@@ -73,6 +72,33 @@ class Answers:
         return 2 * float(self._vectors[one] @ self._vectors[other])
 
 
+class SecondOpinion:
+    """Asks the larger model about each reading and restatement that the smaller one took seriously."""
+
+    def __init__(
+        self, models: EmbeddedModels, doubted: Sequence[tuple[Reading, Sequence[Swap]]], backed: Sequence[Reading]
+    ) -> None:
+        pairs = [_against(reading)[1] for reading, _ in doubted] + [_support(reading)[0] for reading in backed]
+        pairs += [_fix(reading, swap) for reading, swaps in doubted for swap in swaps]
+        self._answers = dict(zip(pairs, zip(*models.read_again(pairs), strict=True), strict=True))
+
+    def fix(self, reading: Reading, swap: Swap, first: Score) -> Score:
+        return self._added(first, _fix(reading, swap))
+
+    def against(self, reading: Reading, first: Score, fixes: Sequence[Score]) -> Score:
+        second = self._added(first, _against(reading)[1])
+        second.features["rival_follows_again"] = max((fix.features["follows_again"] for fix in fixes), default=_odds(0))
+        return second
+
+    def support(self, reading: Reading, first: Score) -> Score:
+        return self._added(first, _support(reading)[0])
+
+    def _added(self, first: Score, pair: Pair) -> Score:
+        (follows, _, conflicts), states = self._answers[pair]
+        features = {"follows_again": _odds(float(follows)), "conflicts_again": _odds(float(conflicts))}
+        return Score(first.model.replace("local", "second"), first.features | features, states)
+
+
 def _against(reading: Reading) -> tuple[Pair, Pair]:
     """Context says what a reply is about, but where it repeats the claim it hides the conflict. So both are asked."""
     return (reading.premise, reading.part.statement), (reading.dialogue, reading.part.statement)
@@ -89,5 +115,4 @@ def _fix(reading: Reading, swap: Swap) -> Pair:
 
 def _odds(p: float) -> float:
     """A probability as a signal from -1 to 1 that keeps apart the likely and the nearly certain."""
-    p = min(max(p, 0.0025), 0.9975)
-    return math.log(p / (1 - p)) / 6
+    return log_odds(p) / 6

@@ -7,19 +7,24 @@ from dreaming.judges.verdicts.reading import Reading
 from dreaming.judges.verdicts.restating import narrowed, turned_round
 from dreaming.judges.verdicts.scoring import Scored, is_beside_the_point
 from dreaming.judges.verdicts.signals import deciding_clause
+from dreaming.judges.verdicts.weights import log_odds
 from dreaming.language.cues import cues
+from dreaming.language.overlap import bag
 from dreaming.language.values import find
 
 CONTRADICTED = 0.7
-SUPPORTED = 0.85
+SUPPORTED = 0.7
 _OUTWEIGHS = 0.6
 """Support too weak to record is still enough to set an earlier contradiction aside."""
 RESERVED = 0.7
 """The most confidence that a contradiction gets in the face of a reservation. A dream proposes at this."""
-_GOOD_FIX, _GOOD_WORDING = 0.4, 0.7
-"""A wrong literal is plain to see, but a wrong plain word makes nonsense, so it takes more to swap one."""
-_RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted addition claim_is_rough
-    from_the_web not_ours passing_error other_subject name_not_shown only_a_default rival_was_asked_for""".split()  # noqa: SIM905
+_GOOD_FIX, _CLEAR_LEAD = 0.7, 0.7
+"""A wrong swap invents a fact. One must be this likely, and this far in log odds ahead of one with another value."""
+_PLAIN_CONFLICT = 0.75
+"""The signal for 99%, from which the larger model's word outweighs the look of a repeat."""
+_RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted claim_is_rough
+    from_the_web not_ours passing_error other_subject name_not_shown only_a_default rival_was_asked_for
+    other_owner""".split()  # noqa: SIM905
 
 
 def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
@@ -57,10 +62,11 @@ def _confidence(one: Scored) -> float:
         moved = seen.get("value_is_absent") and any(swap.features["worked_instead"] for swap, _ in one.fixes)
         return RESERVED if moved and one.against.p >= CONTRADICTED / 2 else one.against.p
     repeats = seen["values_repeated"] and seen["cover_said"] >= 0.7 and not seen.get("value_is_absent")
-    if (repeats or seen.get("follows", 0) > 0.9) and not (seen["polarity_differs"] or narrowed(reading)):
+    opposed = seen["polarity_differs"] or seen.get("conflicts_again", 0) > _PLAIN_CONFLICT or narrowed(reading)
+    if (repeats or seen.get("follows", 0) > 0.9) and not opposed:
         return 0.0
     clause = deciding_clause(reading, one.fixes[0][0] if _fix(one) else None)
-    asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported"}
+    asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported", "addition"}
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
     if asides or unnamed or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
@@ -86,8 +92,13 @@ def _fix(one: Scored) -> str | None:
         for swap, _ in one.fixes:
             if swap.features["worked_instead"]:
                 return swap.claim
-    good = (swap for swap, fix in one.fixes[:1] if fix.p >= (_GOOD_WORDING if swap.old.kind == "word" else _GOOD_FIX))
-    return next((swap.claim for swap in good), None)
+    if not one.fixes or one.fixes[0][1].p < _GOOD_FIX:
+        return None
+    best, odds = one.fixes[0][0], log_odds(one.fixes[0][1].p)
+    close = [swap for swap, fix in one.fixes if odds - log_odds(fix.p) < _CLEAR_LEAD]
+    if not all(bag(swap.new.text) & bag(best.new.text) or swap.new == best.new for swap in close):
+        return None
+    return min(close, key=lambda swap: swap.old.kind == "word").claim
 
 
 def _correction(doubts: list[Scored]) -> tuple[Scored, str | None]:

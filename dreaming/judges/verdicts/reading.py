@@ -25,7 +25,12 @@ _EXIT_CODE = re.compile(r"\AExit code:? \d+\n(?=.)")
 _ARGUMENTS = re.compile(r"\n|<<| (?:-m|--body|--message) [\"']| (?:offset|limit|description): ")
 _LONG_PATH = re.compile(r"(?<!\S)/(?:Users|home)/(?:[^\s/]+/){2,3}(?=[^\s/]+/[^\s/]+/\S)")
 _PRINTED = re.compile(r"""\b(?:echo|printf) (?:-\w )?(?:'[^']*'?|"[^"]*"?)""")
-_SETTING = re.compile(r"""["']?([A-Za-z][\w.-]*)["']?\s*(?::=|=|:(?=[\s"']))\s*["']?""")
+_SETTING = re.compile(
+    r"""["']?([A-Za-z][\w.-]*) (?: ["']?\s*(?::=|=(?![=>])) | ["']: | :(?=\s+(?:["']|\S+(?:\ \S+)?\s*(?:$|[,#]))) )
+    \s*["']?""",
+    re.X,
+)
+"""A name and the sign that gives it a value. A colon before a whole sentence, as in an error, is no such sign."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +57,11 @@ class Reading:
     @cached_property
     def said(self) -> str:
         """What the turn says, on one line."""
-        lines = (_GUTTER.sub("", line) for line in self.focus.split("\n"))
-        return squeeze(plain(self.choice) or " ".join(lines))
+        return squeeze(plain(self.choice) or " ".join(self._lines))
+
+    @property
+    def _lines(self) -> list[str]:
+        return [_GUTTER.sub("", line) for line in self.focus.split("\n")]
 
     @cached_property
     def request(self) -> str:
@@ -106,7 +114,7 @@ class Reading:
             text = spelled_out(self.said)
             return f'The user says: "{text}"' if self.part.about_user else text
         source = self.request if len(self.request) <= 70 else self.request[-70:].partition(" ")[2] or self.request[-40:]
-        return f"{source}: {_in_words(self.said)}".lstrip(": ")
+        return squeeze(f"{source}: {' '.join(map(_in_words, self._lines))}").lstrip(": ")
 
     @cached_property
     def dialogue(self) -> str:
@@ -152,16 +160,25 @@ def read(target: Target, excerpt: Excerpt) -> Reading | None:
         return None
     kinds = {value.kind for value in target.whole.values}
 
+    weights = _telling(wanted, pieces, bag(command(excerpt.turn)))
+
     def bearing(piece: str) -> float:
-        score = shared(wanted, bag(piece))
         if piece in own:
-            found = cues(piece)
+            score, found = shared(wanted, bag(piece)), cues(piece)
             score += 0.8 * bool(found & {"change", "objection"}) - 0.6 * bool(found & {"question", "order"})
+        else:
+            score = sum(weight * shared([word], bag(piece)) for word, weight in weights.items())
         return score + 0.7 * any(value.kind in kinds for value in values(_GUTTER.sub("", piece))) if score or own else 0
 
     at = max(range(len(pieces)), key=lambda at: bearing(pieces[at]))
     spoken = pieces[at] in own
     return Reading(target, excerpt, pieces[at], _widened(passage, pieces, at, wanted, spoken), spoken)
+
+
+def _telling(wanted: tuple[Word, ...], pieces: list[str], asked: Bag) -> dict[Word, float]:
+    """How well each word picks out a line. One that is on many lines, or in the command, names the whole output."""
+    counts = {word: sum(shared([word], bag(piece)) for piece in pieces) for word in wanted}
+    return {word: (0.5 if word[0] in asked else 1) / max(1, count) ** 0.5 for word, count in counts.items() if count}
 
 
 def _widened(passage: str, pieces: list[str], at: int, wanted: tuple[Word, ...], spoken: bool) -> str:
@@ -195,4 +212,4 @@ def _in_words(output: str) -> str:
     def stated(setting: re.Match[str]) -> str:
         return re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", setting[1]).lower() + " is "
 
-    return squeeze(re.sub(r"""["{}\[\];`]|//|\*\*""", " ", _SETTING.sub(stated, output)))
+    return squeeze(re.sub(r"""["{}\[\];`]|(?<!:)//|\*\*""", " ", _SETTING.sub(stated, output)))

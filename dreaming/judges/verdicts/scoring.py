@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,23 +10,26 @@ from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Case
 from dreaming.judges.verdicts import signals
-from dreaming.judges.verdicts.answers import Answers
+from dreaming.judges.verdicts.answers import Answers, SecondOpinion
 from dreaming.judges.verdicts.reading import Reading, read
 from dreaming.judges.verdicts.swaps import Swap, swaps
 from dreaming.judges.verdicts.target import Target
-from dreaming.judges.verdicts.weights import Score, Weights
+from dreaming.judges.verdicts.weights import Score, Weights, log_odds
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, shared
 
 if TYPE_CHECKING:
     from memdir.models.embedded import EmbeddedModels
 
-_WORTH_A_MODEL = (0.03, 0.25)
-"""The score by words that a reading needs: the first for each of the claim's readings, up to the second.
+_READINGS_TO_EMBED, _READINGS_FOR_A_MODEL = 6, 2
+_LIKENESS = 8
+"""What a cosine is worth beside the log odds that the words give."""
+_LEAST_PROMISE, _PER_READING = -1.0, 0.5
+"""What a reading needs to be put to the entailment model, and how that rises as the claim's readings double.
 
-Among many readings some score well by chance, and the models cost a hundred times what the words do.
+Among many readings some score well by chance, and the model costs a hundred times what the words do.
 """
-_READINGS_FOR_A_MODEL = 2
+_FAR_BEHIND = 2.0
 _SWAPS_FOR_A_MODEL = 2
 
 
@@ -100,35 +104,79 @@ def _weigh_support(scored: list[Scored], weights: Weights) -> None:
 
 def _by_models(scored: list[list[Scored]], models: EmbeddedModels, weights: Weights) -> None:
     """A reading that the models are not asked about decides nothing."""
-    doubted = [one for own in scored for one in _likeliest(own, "against")]
-    backed = [one for own in scored for one in _likeliest(own, "support")]
+    doubted, backed = _likeliest(scored, "against", models), _likeliest(scored, "support", models)
     for one in (one for own in scored for one in own):
         one.against.p = 0.0
     for one in doubted:
         one.fixes = [fix for fix in one.fixes[:_SWAPS_FOR_A_MODEL] if fix[1].p >= max(0.08, one.fixes[0][1].p / 3)]
-    answers = Answers(
-        models, [(x.reading, [swap for swap, _ in x.fixes]) for x in doubted], [x.reading for x in backed]
-    )
+    _ask(Answers, models, doubted, backed, weights)
+    _weigh_all_support(scored, weights)
+    doubted = [one for one in doubted if one.against.p >= weights.worth_asking_again]
+    backed = [one for one in backed if one.support.p >= weights.worth_asking_again]
+    if (doubted or backed) and models.has_second_opinion():
+        _ask(SecondOpinion, models, doubted, backed, weights)
+        _weigh_all_support(scored, weights)
+
+
+def _ask(
+    whom: type[Answers | SecondOpinion],
+    models: EmbeddedModels,
+    doubted: list[Scored],
+    backed: list[Scored],
+    weights: Weights,
+) -> None:
+    answers = whom(models, [(x.reading, [swap for swap, _ in x.fixes]) for x in doubted], [x.reading for x in backed])
     for one in doubted:
-        fixes = [(swap, answers.fix(one.reading, swap, by_words).weigh(weights)) for swap, by_words in one.fixes]
+        fixes = [(swap, answers.fix(one.reading, swap, so_far).weigh(weights)) for swap, so_far in one.fixes]
         one.fixes = sorted(fixes, key=lambda fix: -fix[1].p)
         one.against = answers.against(one.reading, one.against, [fix for _, fix in fixes]).weigh(weights)
     for one in backed:
         one.support = answers.support(one.reading, one.support)
+
+
+def _weigh_all_support(scored: list[list[Scored]], weights: Weights) -> None:
     for own in scored:
         _weigh_support(own, weights)
         for one in own:
-            one.support.p *= one.support.model == "local.support"
+            one.support.p *= one.support.model != "rules.support"
 
 
-def _likeliest(own: list[Scored], side: str) -> list[Scored]:
-    """Output shares more words with a claim than speech does, so the user's best reading always has a place."""
-    least = min(_WORTH_A_MODEL[0] * len(own), _WORTH_A_MODEL[1])
-    worthy = [one for one in reversed(own) if getattr(one, side).p >= least and not _is_idle(one, side)]
-    worthy.sort(key=lambda one: -getattr(one, side).p)
-    spoken = [one for one in worthy if one.reading.spoken][:1]
-    others = [one for one in worthy if one not in spoken and getattr(one, side).p >= getattr(worthy[0], side).p / 3]
-    return (spoken + others)[:_READINGS_FOR_A_MODEL]
+def _likeliest(scored: list[list[Scored]], side: str, models: EmbeddedModels) -> list[Scored]:
+    """The readings of each claim that promise most, by their words and by their likeness in meaning.
+
+    Output shares more words with a claim than speech does, so the user's closest words have a place of their own.
+    """
+    shortlists = [_shortlist(own, side) for own in scored]
+    readings = [one.reading for shortlist in shortlists for one in shortlist]
+    texts = list(dict.fromkeys(text for x in readings for text in (x.target.whole.statement, x.premise, x.dialogue)))
+    vectors = dict(zip(texts, models.embed(texts), strict=True))
+
+    def likeness(one: Scored) -> float:
+        reading = one.reading
+        cosine = vectors[reading.target.whole.statement] @ (vectors[reading.premise] + vectors[reading.dialogue]) / 2
+        return _LIKENESS * float(cosine)
+
+    def promise(one: Scored) -> float:
+        return log_odds(getattr(one, side).p) + likeness(one)
+
+    chosen = []
+    for own, shortlist in zip(scored, shortlists, strict=True):
+        if not (ranked := sorted(shortlist, key=promise, reverse=True)[:_READINGS_FOR_A_MODEL]):
+            continue
+        least = max(_LEAST_PROMISE + _PER_READING * math.log2(len(own)), promise(ranked[0]) - _FAR_BEHIND)
+        best = [one for one in ranked if promise(one) >= least]
+        spoken = max((one for one in shortlist if one.reading.spoken), key=likeness, default=None)
+        if spoken and not any(one.reading.spoken for one in best) and promise(spoken) >= _LEAST_PROMISE:
+            best.append(spoken)
+        chosen += best
+    return chosen
+
+
+def _shortlist(own: list[Scored], side: str) -> list[Scored]:
+    possible = [one for one in reversed(own) if getattr(one, side).p > 0.002 and not _is_idle(one, side)]
+    possible.sort(key=lambda one: -getattr(one, side).p)
+    spoken = [one for one in possible if one.reading.spoken][: _READINGS_TO_EMBED // 2]
+    return [*spoken, *(one for one in possible if one not in spoken)][:_READINGS_TO_EMBED]
 
 
 def _is_idle(one: Scored, side: str) -> bool:

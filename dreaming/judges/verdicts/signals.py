@@ -29,11 +29,13 @@ _NOT_OURS = re.compile(
     r"|node_modules|site-packages|third.party|tmp|changelog|drafts?|templates?)\b"
 )
 _ROUGH = re.compile(r"(?i)(?:\b(?:about|around|roughly|approximately)|~) ?\d|\d (?:to|and) \d|\d[–-]\d+ ")
-_PERSONAL = re.compile(r"(?i)\b(?:i|we|it|its|they|every\w*|all)\b")
+_PERSONAL = re.compile(r"(?i)\b(?:i|we|it|its|they|every\w*|all|nobody|no one|people|whatever)\b")
 _SYSTEM_FOLDER = re.compile(r"(?<![\w/])/(?:dev|usr/local|(?:home|Users)/\w+)\b")
 _FOUND_IN = re.compile(r"^[^\s:]+(?=:\d+:)")
 _CONDITIONAL = re.compile(r"(?i)\W*(?:if|when|whenever|wenn|si|se|если)\b|如果")
 _OF_FAILURE = re.compile(r"(?i)\b(?:fail\w*|errors?|crash\w*|dies|breaks?|missing|not exist|no longer)\b")
+_LINKED = re.compile(r"\b(?=([^\W\d]{4,}) ([^\W\d]{2,3}) (?:[^\W\d]{2,3} )?([^\W\d]{4,}))")
+"""Two long words joined by one or two short ones, in any language with spaces."""
 _MOODS = ("question", "hypothetical", "plan", "hedge", "past", "passing", "reported", "elsewhere", "order", "addition")
 
 
@@ -52,6 +54,7 @@ def topic(reading: Reading) -> Features:
         "subject_whole": cover(subject, around) > 0.99,
         "topic_window": cover(part.topic, around),
         "other_kind": _other_kind(reading, around),
+        "other_owner": _other_owner(reading, around),
         "other_setting": _other_setting(reading),
         "names_missing": any(not find(_surroundings(reading), v) for v in part.values if v.end <= part.subject_end),
     }
@@ -152,6 +155,7 @@ def _shown(reading: Reading, swap: Swap | None) -> Features:
     tried = [value for value in part.values if value.exact and find(reading.attempt, value)]
     retry = attempts.retry(reading, swap.old) if swap else None
     asked = [cues(earlier.text[:300]) for earlier in reading.excerpt.before if earlier.role == "user"][-1:]
+    source = f"{reading.request} {''.join(_FOUND_IN.findall(reading.key))}"
     return {
         "value_is_absent": failed and bool(tried) and attempts.absent(turn),
         "passing_error": failed and attempts.passing(turn),
@@ -161,12 +165,10 @@ def _shown(reading: Reading, swap: Swap | None) -> Features:
         "cover_output": cover(part.words, bag(reading.said)),
         "subject_in_request": cover(part.subject + part.topic, bag(reading.request)),
         "from_the_web": bool(re.search("(?i)web|fetch|brows", turn.name)) or reading.request.startswith("http"),
-        "not_ours": bool(_NOT_OURS.search(f"{reading.request} {''.join(_FOUND_IN.findall(reading.key))}"))
+        "not_ours": any(bag(word) - bag(part.claim.text) or not bag(word) for word in _NOT_OURS.findall(source))
         or bool(re.match(r"-(?!-)\S|-\t|-  ", reading.key)),
         "name_not_shown": any(
-            value.exact and not find(f"{reading.request} {turn.text[:20_000]}", value)
-            for value in part.values
-            if value.end <= part.subject_end
+            value.exact and not _shows(reading, value) for value in part.values if value.end <= part.subject_end
         ),
         "only_a_default": "default" in reading.key.lower() and "default" not in part.text.lower(),
         "failure_is_claimed": bool(_CONDITIONAL.match(reading.target.claim.text))
@@ -176,6 +178,14 @@ def _shown(reading: Reading, swap: Swap | None) -> Features:
         "about_user": part.about_user,
         "long_output": min(1.0, len(turn.text) / 3000),
     }
+
+
+def _shows(reading: Reading, name: Value) -> bool:
+    """A name such as `table.column` is shown by its parts, one in the command and one in the output."""
+    text = f"{reading.request} {reading.turn.text[:20_000]}"
+    owner, dot, member = name.text.rpartition(".")
+    parts = (reading.request, owner), (reading.key, member)
+    return bool(find(text, name)) or (bool(owner and dot) and all(find(x, Value(word, 0, "code")) for x, word in parts))
 
 
 def _surroundings(reading: Reading) -> str:
@@ -194,6 +204,20 @@ def _other_kind(reading: Reading, around: Bag) -> bool:
     )
 
 
+def _other_owner(reading: Reading, around: Bag) -> bool:
+    """The same where the qualifier follows the noun, as `door of the shed` for `door of the house`."""
+    claim = reading.target.claim.text
+    links = {
+        (found[1], found[2])
+        for found in _LINKED.finditer(claim.lower(), reading.part.start, reading.part.end)
+        if found.end(1) <= reading.part.subject_end and bag(found[1]) and bag(found[3]) and not bag(found[3]) & around
+    }
+    return bool(links) and any(
+        (noun, link) in links and bag(owner) - bag(claim)
+        for noun, link, owner in _LINKED.findall(_surroundings(reading).lower())
+    )
+
+
 def _has_other_subject(reading: Reading, swap: Swap | None) -> bool:
     """Whether the deciding clause names a subject of its own, and that is nothing that the claim is about."""
     clause = deciding_clause(reading, swap)
@@ -209,7 +233,8 @@ def _has_other_subject(reading: Reading, swap: Swap | None) -> bool:
 def deciding_clause(reading: Reading, swap: Swap | None) -> str:
     """The clause that brings the new value, else the one closest to the claim."""
     telling, words = swap.new.text if swap else "", reading.part.words
-    return max(clauses(reading.said) or [""], key=lambda clause: (telling in clause, shared(words, bag(clause))))
+    pieces = [clause for sentence in sentences(reading.said) for clause in clauses(sentence)]
+    return max(pieces or [""], key=lambda clause: (telling in clause, shared(words, bag(clause))))
 
 
 def _other_setting(reading: Reading) -> float:

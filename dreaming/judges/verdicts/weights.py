@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,14 +16,14 @@ from dreaming.judges.verdicts.reading import Features
 if TYPE_CHECKING:
     from memdir.models.encoders import Rows
 
-PROBE_OF = {"local.swap": "swap", "local.spoken": "against", "local.shown": "against", "local.support": "support"}
-
 
 @dataclass(frozen=True)
 class Weights:
     signals: Mapping[str, Linear]
     probes: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """A weight for each of the entailment model's inner states."""
+    worth_asking_again: float = 0.15
+    """The probability by the smaller entailment model from which the larger one is asked."""
 
 
 @dataclass
@@ -35,11 +36,22 @@ class Score:
     p: float = 0.0
 
     def weigh(self, weights: Weights) -> Score:
-        probe = None if self.states is None else weights.probes.get(PROBE_OF[self.model])
+        probe = None if self.states is None else weights.probes.get(probe_of(self.model))
         if self.states is not None and probe is not None:
             self.features["probe"] = float(self.states @ probe)
         self.p = weights.signals[self.model].probability(self.features)
         return self
+
+
+def probe_of(model: str) -> str:
+    """Speech and output have their own signals, but share a probe."""
+    return model.replace("spoken", "against").replace("shown", "against")
+
+
+def log_odds(p: float) -> float:
+    """From -6 to 6."""
+    p = min(max(p, 0.0025), 0.9975)
+    return math.log(p / (1 - p))
 
 
 @cache
