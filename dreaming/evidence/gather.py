@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from memdir import Memory
     from memdir.search.index import Passage
 
-MOST_EXCERPTS = 24
+_MOST_EXCERPTS = 24
 _SEARCHES: tuple[tuple[tuple[Role, ...], int], ...] = (
     (("user",), 8),
     (("result", "document"), 10),
@@ -73,7 +73,7 @@ def leads(memory: Memory, inquiry: Inquiry) -> Callable[[Collection[str]], bool]
 
 
 def _best(found: dict[tuple[str, int], tuple[float, Excerpt]]) -> tuple[Excerpt, ...]:
-    kept = sorted(found, key=lambda place: found[place][0])[:MOST_EXCERPTS]
+    kept = sorted(found, key=lambda place: found[place][0])[:_MOST_EXCERPTS]
     kept.sort(key=lambda place: (found[place][1].turn.time or _LONG_AGO, place))
     return tuple(found[place][1] for place in kept)
 

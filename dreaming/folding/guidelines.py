@@ -16,7 +16,7 @@ from waking.folding.signals import Item
 if TYPE_CHECKING:
     from dreaming.state import Dream
 
-MISSED = "fold-missed"
+_MISSED = "fold-missed"
 _ADVICE = {
     "lines": "Copy, line for line, the code or text that the agent has read and is likely to edit.",
     "ids": "Keep the ids, codes and version strings that tools returned, each with what it identifies.",
@@ -44,10 +44,10 @@ def revised(dream: Dream, missed: Counter[str], latest: Mapping[str, tuple[str, 
     if not missed:
         return
     memory = dream.memory
-    events = [{"kind": MISSED, "key": kind, "times": missed[kind], "ref": str(Ref(*latest[kind]))} for kind in missed]
+    events = [{"kind": _MISSED, "key": kind, "times": missed[kind], "ref": str(Ref(*latest[kind]))} for kind in missed]
     times: Counter[str] = Counter()
     rows: dict[str, str] = {}
-    for event in (*memory.ledger.events(MISSED), *events):
+    for event in (*memory.ledger.events(_MISSED), *events):
         if (kind := event["key"]) in _ADVICE:
             times[kind] += event["times"]
             ref, counted = Ref.parse(event["ref"]), "once" if times[kind] == 1 else f"{times[kind]} times"

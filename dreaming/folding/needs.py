@@ -19,9 +19,9 @@ from waking.folding.steps import Step
 
 AHEAD = 3
 """A fold serves several steps, so what any of the next few uses is needed."""
-FIRST_STEP = 8
+_FIRST_STEP = 8
 LONGEST_PAST = 60
-TOKEN_PRICE = 0.1
+_TOKEN_PRICE = 0.1
 """Filling the whole budget costs as much as losing this share of what is needed."""
 
 
@@ -68,10 +68,10 @@ def parts(text: str) -> set[str]:
 def moments(history: History, most: int) -> Iterator[Moment]:
     """Up to `most` points of a session: those just after a `recall`, and others evenly spread."""
     steps = history.steps
-    points = range(FIRST_STEP, len(steps))
+    points = range(_FIRST_STEP, len(steps))
     recalls = [at for at in points if any(text.startswith("recall ") for _, text in steps[at - 1].actions)]
     spread = points[:: -max(AHEAD, -(-len(points) // most))]
-    for at in list(dict.fromkeys([*recalls[-(most // 2) :], *(max(at - AHEAD + 1, FIRST_STEP) for at in spread)]))[
+    for at in list(dict.fromkeys([*recalls[-(most // 2) :], *(max(at - AHEAD + 1, _FIRST_STEP) for at in spread)]))[
         :most
     ]:
         yield Moment(replace(history, steps=steps[max(0, at - LONGEST_PAST) : at]), steps[at : at + AHEAD])
@@ -103,6 +103,6 @@ def trial(policy: Policy, cases: Iterable[Moment]) -> Trial:
                 continue
             shown = "\n".join(text_of(message.get("content")) for message in folded.messages)
             lost = [key for key in moment.needed if key not in shown]
-            found.scores.append(1 - len(lost) / len(moment.needed) - TOKEN_PRICE * (folded.tokens - head) / room)
+            found.scores.append(1 - len(lost) / len(moment.needed) - _TOKEN_PRICE * (folded.tokens - head) / room)
             found.misses += [(moment, key) for key in moment.needed if key in lost or moment.was_recalled(key)]
     return found

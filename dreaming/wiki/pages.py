@@ -24,7 +24,7 @@ from memdir.rendering import render
 from memdir.store.layout import WIKI
 from memdir.types import Session, digest
 
-TOPIC, DOCUMENT = "topic ", "document "
+TOPIC, _DOCUMENT = "topic ", "document "
 """How the `subject` of each kind of page starts."""
 _MOST_RELATED = 6
 _MOST_IN_A_FOLDER = 1_000
@@ -104,7 +104,7 @@ def document_pages(corpus: Corpus, shelf: Shelf, titles: dict[str, str]) -> list
 
 
 def subject_of(document: Session) -> str:
-    return DOCUMENT + digest(document.id)
+    return _DOCUMENT + digest(document.id)
 
 
 def _digest(corpus: Corpus, session: Session) -> dict[str, Any]:

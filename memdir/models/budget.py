@@ -12,10 +12,10 @@ from typing import Any
 
 from memdir.errors import OverBudget, UsageError
 
-MAX_CALLS = 100
-MAX_TOKENS = 1_000_000
-MAX_COST = 2.0
-MAX_MINUTES = 30.0
+_MAX_CALLS = 100
+_MAX_TOKENS = 1_000_000
+_MAX_COST = 2.0
+_MAX_MINUTES = 30.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +47,10 @@ class Budget:
         max_minutes: float | None = None,
     ) -> None:
         self.limits = {
-            "calls": MAX_CALLS if max_calls is None else max_calls,
-            "tokens": MAX_TOKENS if max_tokens is None else max_tokens,
-            "cost": MAX_COST if max_cost is None else max_cost,
-            "minutes": MAX_MINUTES if max_minutes is None else max_minutes,
+            "calls": _MAX_CALLS if max_calls is None else max_calls,
+            "tokens": _MAX_TOKENS if max_tokens is None else max_tokens,
+            "cost": _MAX_COST if max_cost is None else max_cost,
+            "minutes": _MAX_MINUTES if max_minutes is None else max_minutes,
         }
         for name, limit in self.limits.items():
             if not limit >= 0:

@@ -12,9 +12,9 @@ from memdir.models.budget import Budget, Charge
 from memdir.models.settings import ModelSettings
 from memdir.search.tokens import count_tokens
 
-ATTEMPTS = 3
-LONGEST_WAIT = 60.0
-DEAR_PRICES = (15.0, 75.0)
+_ATTEMPTS = 3
+_LONGEST_WAIT = 60.0
+_DEAR_PRICES = (15.0, 75.0)
 """Dollars for a million tokens. A limit on cost holds for a model of unknown price by supposing it this dear."""
 _TYPICAL_REPLY = 400
 
@@ -56,7 +56,7 @@ class Caller:
             except Failure as failure:
                 wait = 2 ** (attempt - 1) * random.uniform(0.75, 1.25) if failure.wait is None else failure.wait
                 self._budget.check_time()
-                spent = attempt == ATTEMPTS or wait > min(LONGEST_WAIT, self._budget.seconds_left())
+                spent = attempt == _ATTEMPTS or wait > min(_LONGEST_WAIT, self._budget.seconds_left())
                 if failure.kind == "passing" and spent and not self.answered:
                     failure.kind = "final"
                 if failure.kind == "final":
@@ -86,6 +86,6 @@ class Caller:
             return Charge(read, written, cost)
         given = self._settings.input_price, self._settings.output_price
         prices = self._backend.prices() if given[0] is None or given[1] is None else (given[0], given[1])
-        supposed = DEAR_PRICES if self._budget.cost_matters or self._backend.reports_cost else (0, 0)
+        supposed = _DEAR_PRICES if self._budget.cost_matters or self._backend.reports_cost else (0, 0)
         read_price, written_price = prices or supposed
         return Charge(read, written, (read * read_price + written * written_price) / 1e6, priced=prices is not None)

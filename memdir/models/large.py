@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-FAILURES_IN_A_ROW = 3
+_FAILURES_IN_A_ROW = 3
 _LARGEST_WINDOW = 16_000
 """Models read a longer prompt less carefully, whatever their context."""
 _SMALLEST_WINDOW = 2_000
@@ -187,7 +187,7 @@ class LargeModel:
             first = not self.budget.counts["failed"]
             self.budget.count("failed")
             self.budget.failure = str(error)
-        if failure.kind == "final" or self._failures >= FAILURES_IN_A_ROW:
+        if failure.kind == "final" or self._failures >= _FAILURES_IN_A_ROW:
             self._stop(error)
         elif first:
             self._progress.warn(f"{error}. That question is left for the next run.")

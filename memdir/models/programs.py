@@ -19,7 +19,7 @@ from memdir.errors import UsageError
 from memdir.models.backend import Failure, Reply, Request, diagnose
 from memdir.transcripts.own import MODEL_FOLDER
 
-CHILD = "MEMCTL_CHILD"
+_CHILD = "MEMCTL_CHILD"
 """Set for a program that serves as a model. Our hooks do nothing under it."""
 _MAX_OUTPUT = 8_000_000
 _ROLE = "Do the task in the message, from its text alone."
@@ -161,7 +161,7 @@ def _run(words: list[str], request: Request, folder: Path, **variables: str) -> 
     program = shutil.which(words[0])
     if program is None:
         raise Failure("final", f"cannot be run: {words[0]} was not found", "Install it, or add its folder to PATH.")
-    environment = {**os.environ, **variables, CHILD: "1"}
+    environment = {**os.environ, **variables, _CHILD: "1"}
     environment.pop("CLAUDECODE", None)  # this call is no part of the session that may have started us
     with tempfile.TemporaryFile() as prompt, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         prompt.write(request.prompt.encode())

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _ATTEMPTS = 5
 _NAME_WORDS, _NAME_LENGTH, _DESCRIPTION_LENGTH = 5, 48, 150
-
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # no file can have these names on Windows
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from memdir.models.large import LargeModel
     from memdir.search.inquiry import Statement
 
-UNKNOWN = "Memory does not know."
-COVERAGE = 0.45
+_UNKNOWN = "Memory does not know."
+_COVERAGE = 0.45
 """How much of a question, by the rarity of its words, a passage and its surroundings must hold to be worth showing."""
 
 
@@ -55,7 +55,7 @@ def ask(
         inquiry = Inquiry(memory, model, question, project=project, deep=deep)
         statements = inquiry.answer()
         if statements is not None and (statements or not inquiry.dropped):
-            text = " ".join(statement.text for statement in statements) or UNKNOWN
+            text = " ".join(statement.text for statement in statements) or _UNKNOWN
             return Answer(bool(statements), text, statements, route=inquiry.route, dropped=inquiry.dropped)
         memory.progress.warn(f"{model.name} gave no answer that its citations bear out. Using search alone.")
     return _best_passages(
@@ -67,13 +67,13 @@ def _best_passages(memory: Memory, question: str, hits: list[Hit]) -> Answer:
     asked = list(dict.fromkeys(term for term in terms(question) if term not in FRAMING))[:200]
     weights = memory.index.run(lambda db: rarities(db, asked), fresh=False)
     held = [_held(asked, hit) for hit in hits]
-    known = any(sum(map(weights.__getitem__, each)) >= COVERAGE * sum(weights.values()) for each in held)
+    known = any(sum(map(weights.__getitem__, each)) >= _COVERAGE * sum(weights.values()) for each in held)
     best = [hit for hit in hits if known and hit.score >= hits[0].score / 2]
     passages = list({each.key: each for hit in best for each in _with_its_answer(hit)}.values())
     absent = set(asked).difference(*held)
     words = dict.fromkeys(re.findall(r"\w+(?:[-./]\w+)*", question))
     missing = [word for word in words if (own := set(terms(word)) - FRAMING) and own <= absent]
-    return Answer(known, "" if known else UNKNOWN, passages=passages, missing=missing)
+    return Answer(known, "" if known else _UNKNOWN, passages=passages, missing=missing)
 
 
 def _with_its_answer(hit: Hit) -> list[Hit]:

@@ -21,7 +21,7 @@ from memdir.types import Ref
 if TYPE_CHECKING:
     from memdir.memory import Memory
 
-TITLES = {
+_TITLES = {
     "rules": "Standing rules",
     "preloaded": "Likely to be needed",
     "wiki": "From the wiki",
@@ -30,9 +30,9 @@ TITLES = {
     "more rules": "More standing rules",
 }
 """The sections in their order: what changes least from one query to the next comes first, for prompt caching."""
-SHARES = {"rules": 0.25, "preloaded": 0.15, "wiki": 0.3}
+_SHARES = {"rules": 0.25, "preloaded": 0.15, "wiki": 0.3}
 """The most of the budget that each may take. Search gets the rest, and what it leaves goes to rules and the wiki."""
-SOURCES = ("rules", "wiki", "search")
+_SOURCES = ("rules", "wiki", "search")
 _WEAKEST, _BESIDE = 0.25, 0.55
 """Shares of a score: below the first of the best hit's, a hit is noise; the second is what a hit's neighbours get."""
 _FIRST_HAND, _NAMED_PAGE = 0.15, 0.5
@@ -68,7 +68,7 @@ def context(
     project: str | None = None,
     preloaded: Iterable[str] = (),
     deep: bool = False,
-    sources: Iterable[str] = SOURCES,
+    sources: Iterable[str] = _SOURCES,
 ) -> Context:
     """Gather the user's rules, the `preloaded` notes (best first), wiki statements and search hits for `query`."""
     if budget < 0:
@@ -77,15 +77,15 @@ def context(
     packer = _Packer(budget - _FOOTER if budget >= 4 * _FOOTER else budget)
     rules, expected = memory.index.run(lambda db: _whole_notes(memory, db, project, list(preloaded)))
     rules = rules if "rules" in wanted else []
-    packer.fill([("rules", hit) for hit in rules], SHARES["rules"])
-    packer.fill([("preloaded", hit) for hit in expected], SHARES["preloaded"])
+    packer.fill([("rules", hit) for hit in rules], _SHARES["rules"])
+    packer.fill([("preloaded", hit) for hit in expected], _SHARES["preloaded"])
     hits = search(memory, query, limit=limit, deep=deep, context=1, project=project) if "search" in wanted else []
     strong: list[Statement] = []
     if "wiki" in wanted and (stated := statements(memory, query, hits, limit, project)):
         # The best turns come in their own words. Past them, a statement says what its source does, in less room.
         noted = {_wording(hit) for hit in hits if hit.kind == "note"}
         packer.fill_around([hit for hit in _strong(hits) if _wording(hit) not in noted], _FIRST_HAND)
-        share = _NAMED_PAGE if any(each.named for each in stated) else SHARES["wiki"]
+        share = _NAMED_PAGE if any(each.named for each in stated) else _SHARES["wiki"]
         strong = [each for each in stated if each.named or each.hit.score >= _WEAKEST * stated[0].hit.score]
         packer.fill_stated(strong, share if hits else 1)
     packer.fill_around(_strong(hits))
@@ -177,7 +177,7 @@ class _Packer:
         left_out = Counter(self._missed.values())
         while count_tokens(text := _render(self._ordered())) > budget:
             left_out[self._taken.pop()[0].removeprefix("more ")] += 1
-        counts = {section: left_out[section] for section in TITLES if left_out[section]}
+        counts = {section: left_out[section] for section in _TITLES if left_out[section]}
         listed = ", ".join(f"{count} from {section}" for section, count in counts.items())
         for footer in (
             (f"Left out for lack of room: {listed}.", f"Left out: {left_out.total()} items.") if counts else ()
@@ -194,7 +194,7 @@ class _Packer:
         for place, (section, hit) in enumerate(self._taken):
             dated = section == "transcripts"
             places.setdefault((section, hit.path), (hit.time.timestamp() if hit.time else 0) if dated else place)
-        order = list(TITLES)
+        order = list(_TITLES)
         return sorted(self._taken, key=lambda t: (order.index(t[0]), places[t[0], t[1].path], t[1].path, t[1].key))
 
 
@@ -205,7 +205,7 @@ def _wording(hit: Hit) -> str:
 
 
 def _title(section: str) -> str:
-    return f"\n## {TITLES[section]}"
+    return f"\n## {_TITLES[section]}"
 
 
 def _source(hit: Hit) -> str:

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from memdir.memory import Memory
     from memdir.models.encoders import Rows
 
-EMBED_AT_ONCE = 2000
+_EMBED_AT_ONCE = 2000
 """How many passages one search embeds. A larger memory is covered over several, notes and the newest turns first."""
-NEAREST, RERANKED = 60, 30
-MEANING, READING = 10.0, 0.45
+_NEAREST, _RERANKED = 60, 30
+_MEANING, _READING = 10.0, 0.45
 """What is added to the score of the words: for a passage's cosine and for the best one near it; for a logit."""
 _BATCH = 250
 _SCALE = 254  # a unit vector's parts stay within a half, so they fit in a byte
@@ -44,14 +44,14 @@ def score_deeply(memory: Memory, query: str, filters: Filters, count: int, speak
         scores, texts, nearby = index.run(gather, fresh=False)
         for row, cosine in zip(texts, models.embed(texts.values()) @ asked, strict=True):
             own = max(float(cosine), 0.0)
-            scores[row] += MEANING * (own + max(own, nearby[row])) * ROLE_WEIGHTS[row.key & ROLE_MASK]
-        best = nlargest(RERANKED, scores, key=scores.__getitem__)
+            scores[row] += _MEANING * (own + max(own, nearby[row])) * ROLE_WEIGHTS[row.key & ROLE_MASK]
+        best = nlargest(_RERANKED, scores, key=scores.__getitem__)
         logits = models.rerank(query, [texts[row] for row in best])
     except ModelUnavailable as error:
         memory.progress.warn(f"Searching by words alone: {error}")
         return {}
     for row, logit in zip(best, logits, strict=True):
-        scores[row] += READING * float(logit - logits.min())
+        scores[row] += _READING * float(logit - logits.min())
     return scores
 
 
@@ -87,11 +87,11 @@ def _embed_missing(memory: Memory) -> None:
     missing = f"""FROM passages WHERE ({role} < {CALL} OR {role} >= {NOTE}) AND key NOT IN (SELECT key FROM vectors)"""
 
     def choose(db: sqlite3.Connection) -> list[tuple[Row, str]]:
-        first = f"SELECT * {missing} ORDER BY {role} < {NOTE}, {role}, time DESC LIMIT {EMBED_AT_ONCE + 1}"
+        first = f"SELECT * {missing} ORDER BY {role} < {NOTE}, {role}, time DESC LIMIT {_EMBED_AT_ONCE + 1}"
         return [(row, _as_read(db, row)) for row in map(Row._make, db.execute(first).fetchall())]
 
     chosen = memory.index.run(choose, fresh=False)
-    if len(chosen) > EMBED_AT_ONCE:
+    if len(chosen) > _EMBED_AT_ONCE:
         memory.progress.warn("Some older turns are still found by their words alone. Each deep search embeds more.")
     for start in range(0, len(chosen), _BATCH):
         rows, texts = zip(*chosen[start : start + _BATCH], strict=True)
@@ -114,5 +114,5 @@ def _nearest(db: sqlite3.Connection, asked: Rows, scope: Scope) -> list[int]:
             keys, vectors = zip(*batch, strict=True)
             cosines = np.frombuffer(b"".join(vectors), np.int8).reshape(len(keys), -1) @ asked
             weighted = cosines * np.take(ROLE_WEIGHTS, np.array(keys) & ROLE_MASK)
-            best = nlargest(NEAREST, [*best, *zip(weighted.tolist(), keys, strict=True)])
+            best = nlargest(_NEAREST, [*best, *zip(weighted.tolist(), keys, strict=True)])
     return [key for _, key in best]

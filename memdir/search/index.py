@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from memdir.memory import Memory
 
 T = TypeVar("T")
-EVIDENCE_ROLES = ("user", "result", "document")
+_EVIDENCE_ROLES = ("user", "result", "document")
 _PATIENCE = 2.0
 """Seconds that a search waits for another process to finish indexing, before it reads what there is."""
 _QUICK = 0.005
@@ -105,7 +105,7 @@ class Index:
         `hastily` is several times quicker in a large memory. Its scores are as true, but it may miss better passages.
         """
         files = None if paths is None else tuple(paths)
-        filters = Filters(roles=tuple(roles or EVIDENCE_ROLES), project=project, paths=files, since=since)
+        filters = Filters(roles=tuple(roles or _EVIDENCE_ROLES), project=project, paths=files, since=since)
 
         def query(db: sqlite3.Connection) -> list[Passage]:
             scope = scope_of(self._memory, db, filters)

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from memdir.memory import Memory
     from memdir.models.large import LargeModel
 
-STEPS = {"single": 3, "parallel": 3, "chain": 5}
+_STEPS = {"single": 3, "parallel": 3, "chain": 5}
 """How often the model is shown what was found, by route. The last time it must answer."""
-MOST_AT_ONCE, HITS, WIDE_HITS, MOST_WINDOWS = 6, 8, 150, 24
+_MOST_AT_ONCE, _HITS, _WIDE_HITS, _MOST_WINDOWS = 6, 8, 150, 24
 _PROMPT_TOKENS, _PASSAGE_TOKENS = 900, 40
 
 
@@ -99,9 +99,9 @@ class Inquiry:
         today = f"{datetime.now(UTC):%Y-%m-%d}"
         plan = self.model.ask("ask_route", Route, question=self.question, today=today) or Route("single", [])
         self.route = plan.route
-        queries = dict.fromkeys([*plan.queries[: MOST_AT_ONCE if plan.route == "parallel" else 1], self.question])
+        queries = dict.fromkeys([*plan.queries[: _MOST_AT_ONCE if plan.route == "parallel" else 1], self.question])
         actions = [Action("search", query) for query in queries]
-        for left in reversed(range(STEPS[plan.route])):
+        for left in reversed(range(_STEPS[plan.route])):
             self._act(actions)
             notes = {"findings": self._findings, "done": self._done}
             passages = next(self._windows(self._in_view, count_tokens(str(notes))), [])
@@ -109,7 +109,7 @@ class Inquiry:
             step = self.model.ask("ask_step", Step, passages=passages, **values, **notes)
             if step is None or (step.actions and not step.answer and not left):
                 return None
-            actions = [] if step.answer else step.actions[:MOST_AT_ONCE]
+            actions = [] if step.answer else step.actions[:_MOST_AT_ONCE]
             standing = [checked for said in step.answer if (checked := self._checked(said))]
             self.dropped = len(step.answer) - len(standing)
             if self.dropped and left and not standing:
@@ -146,7 +146,7 @@ class Inquiry:
         hits = search(
             self.memory,
             action.query or self.question,
-            limit=HITS if action.tool == "search" else WIDE_HITS,
+            limit=_HITS if action.tool == "search" else _WIDE_HITS,
             deep=self.deep,
             context=1,
             project=self.project,
@@ -160,7 +160,7 @@ class Inquiry:
         windows = list(self._windows(dict.fromkeys(numbers), 0))
         replies = self.model.map(
             lambda window: self.model.ask("ask_slice", Findings, question=question, passages=window),
-            windows[:MOST_WINDOWS],
+            windows[:_MOST_WINDOWS],
         )
         if unread := len(windows) - sum(reply is not None for reply in replies):
             self._done.append(f"{unread} of the {len(windows)} parts of that were not read")

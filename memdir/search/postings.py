@@ -17,11 +17,11 @@ from memdir.search.database import SHELVES, Row, memo, recall, rows_at
 from memdir.search.scope import Scope
 from memdir.search.terms import terms
 
-MOST_TERMS = 24
+_MOST_TERMS = 24
 POSTINGS = 2000
 """How many postings of one shelf are read in full. Commoner words are only looked up beside rarer ones."""
-SATURATION, LENGTH_WEIGHT, USUAL_LENGTH = 1.0, 0.3, 30
-VARIANT_WEIGHT, FRAMING_WEIGHT = 0.7, 0.3
+_SATURATION, _LENGTH_WEIGHT, _USUAL_LENGTH = 1.0, 0.3, 30
+_VARIANT_WEIGHT, _FRAMING_WEIGHT = 0.7, 0.3
 FRAMING = frozenset(
     terms("many much long often ago kind sort thing mention say tell talk discuss remember remind recall please think")
     + terms("know like use ever recently currently total previous earlier")
@@ -74,12 +74,12 @@ def look_up(
     exact = {word.term: word.weight for word in words if word.term == word.origin}
     for word in words:
         if word.term != word.origin:
-            word.weight, word.trust = min(word.weight, exact.get(word.origin, word.weight)), VARIANT_WEIGHT
+            word.weight, word.trust = min(word.weight, exact.get(word.origin, word.weight)), _VARIANT_WEIGHT
         if loosely and word.origin in FRAMING:
-            word.trust *= FRAMING_WEIGHT
+            word.trust *= _FRAMING_WEIGHT
         word.weight *= word.trust
     kept = sorted(words, key=lambda word: -word.weight)
-    origins = set(list(dict.fromkeys(word.origin for word in kept))[:MOST_TERMS])
+    origins = set(list(dict.fromkeys(word.origin for word in kept))[:_MOST_TERMS])
     kept = [word for word in kept if word.origin in origins]
     for shelf, roles in SHELVES.items():
         if scope.roles.intersection(roles):
@@ -100,7 +100,7 @@ def rarity(count: float, total: int) -> float:
 
 def _counted(db: sqlite3.Connection, wanted: list[str], variants: bool) -> list[Word]:
     origins = {term: term for term in wanted}
-    if variants and len(wanted) <= MOST_TERMS:
+    if variants and len(wanted) <= _MOST_TERMS:
         origins = {form: term for term in wanted for form in _forms(db, term)} | origins
     words = _counts(db, origins)
     unknown = [term for term in wanted if term not in {word.origin for word in words}] if variants else []
@@ -258,12 +258,12 @@ def covered(words: list[Word], held: list[str]) -> float:
 
 def bm25(words: list[Word], held: list[str]) -> float:
     """The score of a passage whose terms are `held`. Each term of the query counts by its best form."""
-    damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * len(held) / USUAL_LENGTH)
+    damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(held) / _USUAL_LENGTH)
     present = set(held)
     best: dict[str, float] = {}
     for word in words:
         if word.term in present:
             times = held.count(word.term)
-            score = word.weight * times * (SATURATION + 1) / (times + damping)
+            score = word.weight * times * (_SATURATION + 1) / (times + damping)
             best[word.origin] = max(score, best.get(word.origin, 0.0))
     return sum(best.values())

@@ -23,7 +23,7 @@ KINDS = {
     "document": ("document",),
     "wiki": ("wiki",),
 }
-TURN_ROLES = ("user", "assistant", "call", "result", "document")
+_TURN_ROLES = ("user", "assistant", "call", "result", "document")
 _MOST_SPANS, _LEAST_GAP = 8, 50
 _ROOM_FOR_SCOPES = 10_000_000
 """Divided by the number of passages, how many sets of files are kept for later queries."""
@@ -85,7 +85,7 @@ class Scope:
 
 def scope_of(memory: Memory, db: sqlite3.Connection, filters: Filters) -> Scope:
     _check("kind", filters.kinds, KINDS)
-    _check("role", filters.roles, TURN_ROLES)
+    _check("role", filters.roles, _TURN_ROLES)
     names = {role for kind in filters.kinds or KINDS.keys() - {"wiki"} for role in KINDS[kind]}
     roles = frozenset(ROLES.index(name) for name in names if not filters.roles or name in filters.roles)
     since, until = (time.timestamp() if time else None for time in (filters.since, filters.until))

@@ -37,7 +37,7 @@ from memdir.search.terms import terms
 
 ROLE_WEIGHTS = (1.0, 0.62, 0.95, 0.55, 0.55, 1.4, 1.0)
 """By `database.ROLES`. What was written down outranks what was said, and that outranks what a tool printed."""
-POOL = 80
+_POOL = 80
 _SESSION_WEIGHTS = (1.0, 0.2, 1.0, 0.2, 0.2, 1.0, 1.0)
 _USUAL_SESSION = 30
 _NEARLY_ALL = 0.7
@@ -82,7 +82,7 @@ _WHEN = re.compile(r"(?i)\W*(?:when|since when|how long|(?:in |on )?(?:what|whic
 def score(db: sqlite3.Connection, query: str, scope: Scope, count: int, also: Collection[int] = ()) -> dict[Row, float]:
     """Score enough passages to fill `count` hits, and those whose keys are in `also`."""
     weights = WEIGHTS
-    size = max(POOL, 2 * count)
+    size = max(_POOL, 2 * count)
     words = look_up(db, query, scope, loosely=True)
     matches = _Matches(db, words, _periods(db, query), weights)
     keys = matches.candidates(scope, size).union(also)

@@ -19,7 +19,7 @@ from memdir.types import Change
 
 Content = bytes | Path | Entry | None
 """A file's bytes, a file that holds them, an object that git has already, or None to delete."""
-PLAIN = "100644"
+_PLAIN = "100644"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # Keeping each pack spares a second process and a flush per object; `Store.maintain` joins the packs.
 _IMPORT = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done")
@@ -110,9 +110,9 @@ class _Stream:
 
 def _mode(root: Path, path: str) -> str:
     try:
-        return "100755" if os.name != "nt" and os.stat(os.path.join(root, path)).st_mode & 0o100 else PLAIN
+        return "100755" if os.name != "nt" and os.stat(os.path.join(root, path)).st_mode & 0o100 else _PLAIN
     except OSError:
-        return PLAIN
+        return _PLAIN
 
 
 def _quoted(path: str) -> str:

@@ -24,7 +24,7 @@ from memdir.text import decode, encode
 
 Entry = tuple[str, str]
 """A file's mode and object id in git."""
-ABSENT = "absent"
+_ABSENT = "absent"
 _CHILD_LIFETIME = 60.0
 
 
@@ -61,7 +61,7 @@ class Journal:
 
     def place(self, path: str, staged: Path, size: int | None) -> None:
         """Plan to put a file from `new_file` in the place of one of `size` bytes, or of none."""
-        self._files[path] = (staged.name, ABSENT if size is None else f"size {size}")
+        self._files[path] = (staged.name, _ABSENT if size is None else f"size {size}")
 
     def seal(self, tip: str, index: Mapping[str, Entry | None]) -> None:
         """Make the plan durable. Call it just before the branch moves to `tip`."""
@@ -166,7 +166,7 @@ class Journal:
 
 
 def _fingerprint(data: bytes | None) -> str:
-    return ABSENT if data is None else hashlib.sha256(data).hexdigest()
+    return _ABSENT if data is None else hashlib.sha256(data).hexdigest()
 
 
 def _state(file: Path, like: str) -> str:

@@ -9,15 +9,15 @@ def project_of(cwd: str | os.PathLike[str], remote: str = "") -> str:
     """The normalised git remote, else the main worktree's name, else the folder's. `cwd` need not exist here."""
     folder = os.fspath(cwd)
     if remote or not folder:
-        return normalise_remote(remote)
+        return _normalise_remote(remote)
     top = worktree_of(folder) if os.path.isabs(folder) else None
     if top and top != os.path.expanduser("~"):  # a repository of dotfiles is not everything's project
-        return normalise_remote(_remote(common_dir(top))) or os.path.basename(main_worktree(top))
+        return _normalise_remote(_remote(common_dir(top))) or os.path.basename(main_worktree(top))
     folder = folder.replace("\\", "/").partition("/.claude/worktrees/")[0]
     return folder.rstrip("/").rpartition("/")[2]
 
 
-def normalise_remote(url: str) -> str:
+def _normalise_remote(url: str) -> str:
     """`host/owner/name` for every spelling of one remote, without credentials or port."""
     url = url.strip().replace("\\", "/").rstrip("/").removesuffix(".git").rstrip("/")
     scheme, has_scheme, rest = url.partition("://")

@@ -65,7 +65,7 @@ def _is_credential(value: str) -> bool:
     return _is_real(value) and bool(re.search(r"\d|[a-z][A-Z].*[A-Z]|=$", value))
 
 
-RULES = (
+_RULES = (
     _token("anthropic-key", "sk-ant-", r"[\w-]{20,}"),
     _token("openai-key", "sk-proj- sk-svcacct- sk-admin-", r"[\w-]{20,}"),
     _token("api-key", "sk- sk_", r"(?!ant-|proj-|svcacct-|admin-|live_|test_)[\w-]{20,}", _is_random),
@@ -160,6 +160,6 @@ def _assignment(text: str, position: int) -> tuple[Span | None, int]:
 
 @cache
 def _scanner() -> tuple[BytesAhoCorasick, list[_Finder]]:
-    pairs: list[tuple[str, _Finder]] = [(keyword, rule) for rule in RULES for keyword in rule.keywords]
+    pairs: list[tuple[str, _Finder]] = [(keyword, rule) for rule in _RULES for keyword in rule.keywords]
     pairs += [(keyword, _assignment) for keyword in KEYWORDS]
     return BytesAhoCorasick([keyword.lower().encode() for keyword, _ in pairs]), [finder for _, finder in pairs]

@@ -20,8 +20,8 @@ from memdir.types import digest
 
 T = TypeVar("T")
 
-SHARED_TABLES = ("projects", "dream", "verify", "learn", "wiki", "fold")
-USER_TABLES = ("model", "redact", "capture", "prompts", "remind")
+_SHARED_TABLES = ("projects", "dream", "verify", "learn", "wiki", "fold")
+_USER_TABLES = ("model", "redact", "capture", "prompts", "remind")
 """Each table is also listed in `dreaming/oversight/settings.py`, which checks its values."""
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
@@ -51,10 +51,10 @@ class Settings:
         version = _convert(values.get("format", FORMAT), int, f"{file}: format")
         if version > FORMAT:
             raise BadInput(f"{file} has format {version}, and this memctl knows only {FORMAT}", "Upgrade memctl.")
-        for name in USER_TABLES:
+        for name in _USER_TABLES:
             if values.pop(name, None) is not None:
                 progress.warn(f"{file}: [{name}] is ignored here. It is read only from {config_file()}")
-        _name_unknown(values, ("format", "attachments", *SHARED_TABLES), file, "", progress)
+        _name_unknown(values, ("format", "attachments", *_SHARED_TABLES), file, "", progress)
         return cls(file, values, progress)
 
     def shared(self, name: str, table: type[T]) -> T:
@@ -130,7 +130,7 @@ def _read(file: Path) -> dict[str, Any]:
 def _read_user(progress: Progress) -> dict[str, Any]:
     file = Path(config_file())
     values = _read(file) if file.exists() else {}
-    _name_unknown(values, USER_TABLES, file, "", progress)
+    _name_unknown(values, _USER_TABLES, file, "", progress)
     return values
 
 

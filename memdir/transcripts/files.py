@@ -20,10 +20,10 @@ from memdir.errors import BadInput
 from memdir.text import parse_time
 from memdir.transcripts.readers.document import SUFFIXES
 
-MAX_STDIN = 128_000_000
-MAX_EXPANSION = 200
+_MAX_STDIN = 128_000_000
+_MAX_EXPANSION = 200
 FREE_EXPANSION = 64_000_000
-"""Compressed input may grow to this many bytes or `MAX_EXPANSION` times its size, whichever is more."""
+"""Compressed input may grow to this many bytes or `_MAX_EXPANSION` times its size, whichever is more."""
 
 DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, MemoryError)
 """What reading a file that is missing, locked, damaged or too much for this machine raises."""
@@ -63,9 +63,9 @@ class File:
     def piped(cls, source: Path) -> File:
         """Hold what a pipe gives in memory, since it may reach the disk only after redaction."""
         with nullcontext(sys.stdin.buffer) if str(source) == "-" else open(source, "rb") as stream:
-            data = stream.read(MAX_STDIN + 1)
-        if len(data) > MAX_STDIN:
-            raise BadInput(f"Piped input is over the limit of {MAX_STDIN // 10**6} MB", "Name the file instead.")
+            data = stream.read(_MAX_STDIN + 1)
+        if len(data) > _MAX_STDIN:
+            raise BadInput(f"Piped input is over the limit of {_MAX_STDIN // 10**6} MB", "Name the file instead.")
         return cls(Path("-"), datetime.now(UTC), len(data), partial(io.BytesIO, data))
 
     @property
@@ -134,8 +134,8 @@ class _Expanding(io.RawIOBase):
 
 
 def _check_expansion(size: int, packed: int) -> None:
-    if size > max(FREE_EXPANSION, MAX_EXPANSION * packed):
-        raise BadInput(f"it expands to more than {MAX_EXPANSION} times its size; unpack it first if you trust it")
+    if size > max(FREE_EXPANSION, _MAX_EXPANSION * packed):
+        raise BadInput(f"it expands to more than {_MAX_EXPANSION} times its size; unpack it first if you trust it")
 
 
 def members(archive: File) -> Iterator[File]:

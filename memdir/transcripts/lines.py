@@ -19,9 +19,9 @@ from memdir.text import encoding_of
 from memdir.transcripts.readers.base import Record
 
 MAX_LINE = 32_000_000
-MAX_DOCUMENT = 64_000_000
+_MAX_DOCUMENT = 64_000_000
 """Characters in one JSON value that is not a line of JSONL, such as one conversation of an export."""
-MAX_DEPTH = 200
+_MAX_DEPTH = 200
 
 Complain = Callable[[int, str], None]
 """Is told the number of a bad line, and what is wrong with it."""
@@ -38,7 +38,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 class TooDeep(ValueError):
     def __init__(self) -> None:
-        super().__init__(f"is nested more than {MAX_DEPTH} deep")
+        super().__init__(f"is nested more than {_MAX_DEPTH} deep")
 
 
 def _windows_bytes(error: UnicodeError) -> tuple[str, int]:
@@ -92,14 +92,14 @@ def parse_line(line: str) -> list[Any]:
         raise TooDeep from None
     except ValueError:
         raise ValueError("is not JSON") from None
-    if line.count("{") + line.count("[") > MAX_DEPTH and _too_deep(values):
+    if line.count("{") + line.count("[") > _MAX_DEPTH and _too_deep(values):
         raise TooDeep
     return values
 
 
 def is_too_deep(line: str) -> bool:
     """Whether the line would overflow the stack of whatever walks it."""
-    if len(line) > MAX_DEPTH and line.count("{") + line.count("[") > MAX_DEPTH:
+    if len(line) > _MAX_DEPTH and line.count("{") + line.count("[") > _MAX_DEPTH:
         try:
             parse_line(line)
         except ValueError as error:
@@ -129,7 +129,7 @@ def _skip(text: str, position: int) -> int:
 
 
 def _too_deep(level: list[Any]) -> bool:
-    for _ in range(MAX_DEPTH):
+    for _ in range(_MAX_DEPTH):
         inside = (
             value.values() if isinstance(value, dict) else value for value in level if isinstance(value, dict | list)
         )
@@ -217,6 +217,6 @@ def _read_to_close(start: str, text: IO[str]) -> str:
             if depth <= 0:
                 return held.decode("utf-8", "surrogatepass")
         in_string ^= len(parts) % 2 == 0
-        if (size := size + len(chunk)) > MAX_DOCUMENT:
-            raise BadInput(f"it holds a JSON value of more than {MAX_DOCUMENT:,} characters")
+        if (size := size + len(chunk)) > _MAX_DOCUMENT:
+            raise BadInput(f"it holds a JSON value of more than {_MAX_DOCUMENT:,} characters")
     return held.decode("utf-8", "surrogatepass")

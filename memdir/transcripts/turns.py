@@ -10,7 +10,7 @@ from memdir.transcripts.readers import Said
 from memdir.transcripts.readers.parts import unwrap
 from memdir.types import Turn
 
-MAX_RESULT = 100_000
+_MAX_RESULT = 100_000
 """Characters of one tool result that are read. The stored line keeps them all."""
 
 _SUBAGENT_TOOLS = {"task", "agent", "taskoutput", "wait_agent", "spawn_agent", "close_agent", "delegate_to_agent"}
@@ -53,8 +53,8 @@ def finish(
             is_own = is_own or own.quoted_in(text)
             if name.lower() in _SUBAGENT_TOOLS and not said.failed:
                 role = "assistant"  # a subagent's report is an agent's words, however it travels
-            if len(text) > MAX_RESULT:
-                text = f"{text[: MAX_RESULT // 2]}\n[…]\n{text[-MAX_RESULT // 2 :]}"
+            if len(text) > _MAX_RESULT:
+                text = f"{text[: _MAX_RESULT // 2]}\n[…]\n{text[-_MAX_RESULT // 2 :]}"
         elif role != "injected":
             unanswered.clear()
         turn = Turn(said.line, role, text, time, name, said.failed, call_id, request, said.line in copied, is_own, path)

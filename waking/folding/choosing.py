@@ -10,7 +10,7 @@ from waking.folding.offers import HEADING, LISTED, THOUGHT, Excerpt, Offers, Pie
 from waking.folding.policy import Policy
 from waking.folding.signals import NAME, Source
 
-NAMES_SHARE = 0.3
+_NAMES_SHARE = 0.3
 """At most this share of the room goes to names without their lines."""
 _MOST_NAMES = 100
 _MOST_WORDS = 8
@@ -60,7 +60,7 @@ class Chooser:
             excerpt.chosen, excerpt.names = set(), []
         self._told, self._listed, self._heap = set(self._visible), {}, []
         self._queue(self._order)
-        names_room, words = NAMES_SHARE * room, Counter[Excerpt]()
+        names_room, words = _NAMES_SHARE * room, Counter[Excerpt]()
         while self._heap and room > 1:
             rate, number = heapq.heappop(self._heap)
             piece = self._offers.pieces[-number]

@@ -17,8 +17,8 @@ from waking.folding.signals import Source
 from waking.folding.steps import FAILED_CALL, MASK, Output, Place, Step
 
 # Shares of the free room that may go to outputs shown whole.
-LATEST_OUTPUT = 0.8
-EARLIER_OUTPUTS = 0.1
+_LATEST_OUTPUT = 0.8
+_EARLIER_OUTPUTS = 0.1
 _TRIES = 3
 _SMALL = 40
 """An output of so few tokens is hardly longer than its mask."""
@@ -95,7 +95,7 @@ class Filler:
     ) -> tuple[tuple[Step, ...], list[dict[Place, Excerpt]]]:
         """Put back the latest outputs that there is room for. Return the steps, and for each what stays masked."""
         steps, masked = [], []
-        allowance = LATEST_OUTPUT * free
+        allowance = _LATEST_OUTPUT * free
         for age, (step, hidden) in enumerate(zip(reversed(shown), reversed(bare), strict=True)):
             whole, excerpts = {}, {}
             for place, output in step.outputs.items():
@@ -107,7 +107,7 @@ class Filler:
                     whole[place], allowance, free = output.content, allowance - extra, free - extra
             steps.append(hidden.with_outputs(whole))
             masked.append(excerpts)
-            allowance = allowance if age else EARLIER_OUTPUTS * free
+            allowance = allowance if age else _EARLIER_OUTPUTS * free
         return tuple(reversed(steps)), masked[::-1]
 
     def _is_large(self, output: Output) -> bool:

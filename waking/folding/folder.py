@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 # Shares of the room, which is the budget less the system prompt and the task.
 HEADROOM = 0.1
 """Left free by a fold, so that the next steps are only appended and the prefix stays cached."""
-MASKING_ENOUGH = 0.7
+_MASKING_ENOUGH = 0.7
 """The second threshold: if the steps take more with every output masked, old ones are summarised."""
-SHOWN_STEPS = 0.15
-USER_WORDS = 0.4
-KNOWLEDGE = 0.3
-PROSE = 0.3
+_SHOWN_STEPS = 0.15
+_USER_WORDS = 0.4
+_KNOWLEDGE = 0.3
+_PROSE = 0.3
 
 THRESHOLD = 2000
 _SHORTEST_PROSE, _LONGEST_PROSE = 50, 1500
@@ -135,11 +135,11 @@ class Folder:
         steps, room = history.steps, budget - size(history.head)
         costs = [self._filler.bare(step).tokens for step in steps]
         costs[-1:] = map(self._filler.most_tokens, steps[-1:])
-        if sum(costs) + history.recap.tokens <= MASKING_ENOUGH * room:
+        if sum(costs) + history.recap.tokens <= _MASKING_ENOUGH * room:
             cuts = [0]
         else:
             cut = len(steps) - 1
-            while cut > 0 and sum(costs[cut - 1 :]) <= SHOWN_STEPS * room:
+            while cut > 0 and sum(costs[cut - 1 :]) <= _SHOWN_STEPS * room:
                 cut -= 1
             cuts = [max(cut, 0), max(len(steps) - 1, 0)]
         if steps and not steps[-1].open:
@@ -160,13 +160,13 @@ class Folder:
     def _outline(self, history: History, cut: int, room: int) -> History:
         """The least that can stand if the steps before `cut` are summarised."""
         old, recap = history.steps[:cut], history.recap
-        if old or (recap.ref and recap.tokens > MASKING_ENOUGH * room):
+        if old or (recap.ref and recap.tokens > _MASKING_ENOUGH * room):
             notes = [*recap.knowledge, *(step.note for step in old if step.note)]
             recap = Recap(
                 Shelf.ref(self._archive(history, cut)),
-                summary.newest_within(notes, int(KNOWLEDGE * room)),
-                clip_tokens(recap.prose, int(PROSE * room)),
-                said=summary.user_words(recap.said, old, int(USER_WORDS * room), self.pinned),
+                summary.newest_within(notes, int(_KNOWLEDGE * room)),
+                clip_tokens(recap.prose, int(_PROSE * room)),
+                said=summary.user_words(recap.said, old, int(_USER_WORDS * room), self.pinned),
             )
         return History(history.head_with(old), recap, tuple(map(self._filler.bare, history.steps[cut:])))
 
@@ -183,7 +183,7 @@ class Folder:
         return self._filler.filled(history, outline, told, budget)
 
     def _with_prose(self, history: History, outline: History, cut: int, budget: int) -> History:
-        room = min(int(PROSE * (budget - size(history.head))), _LONGEST_PROSE)
+        room = min(int(_PROSE * (budget - size(history.head))), _LONGEST_PROSE)
         if not (self.model and cut and room >= _SHORTEST_PROSE):
             return outline
         records = [step.record(self.shelf) for step in history.steps[:cut]]

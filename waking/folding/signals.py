@@ -13,7 +13,7 @@ from waking.folding.actions import files_in, understood
 
 NAME = re.compile(r"\b(?!\d+(?:m?s)?\b|[A-Za-z]{1,5}\b)\w{4,60}\b", re.ASCII)
 """A short plain word is no name: an agent writes it without having seen it."""
-SHORTEST_LINE = 20
+_SHORTEST_LINE = 20
 """A shorter line is as quickly written again as copied."""
 ERROR = re.compile(
     r"(?:Error|Exception)(?:: \S|$)|\b(?:ERROR|FAIL(?:ED)?|FATAL|error:|fatal:|panic:)|not found|No such"
@@ -215,7 +215,7 @@ def _source_signs(sources: Sequence[Source], task: str, recent: str) -> list[tup
 
 
 def is_whole_line(bare: str) -> bool:
-    return len(bare) >= SHORTEST_LINE and not NAME.fullmatch(bare)
+    return len(bare) >= _SHORTEST_LINE and not NAME.fullmatch(bare)
 
 
 def _nearness(lines: list[Line], in_hand: set[str], in_task: set[str]) -> Iterator[tuple[Line, Features]]:

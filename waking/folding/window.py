@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from memdir import Memory
     from memdir.models.large import LargeModel
 
-NUDGE_AFTER = 15
-DEEPEST_BRANCH = 2
-MOST_LOADED = 10
+_NUDGE_AFTER = 15
+_DEEPEST_BRANCH = 2
+_MOST_LOADED = 10
 HEADROOM = 0.4
 """More than `fold` leaves: a window is sure to be used again, and each fold costs it the prompt cache."""
 
@@ -170,11 +170,11 @@ class Window:
 
     def _numbered(self, step: Step, number: int) -> Step:
         footer = [f"[id m{number}]"] if "prune" in self._offered else []
-        if "complete_focus" in self._offered and step.actions and number - self._tidied >= NUDGE_AFTER:
+        if "complete_focus" in self._offered and step.actions and number - self._tidied >= _NUDGE_AFTER:
             self._tidied = number
             focused = any(checkpoint.kind == "focus" for checkpoint in self._checkpoints)
             advice = "call complete_focus with what you found" if focused else "call start_focus before you explore on"
-            footer.append(f"<memctl>{NUDGE_AFTER} steps without tidying up: {advice}.</memctl>")
+            footer.append(f"<memctl>{_NUDGE_AFTER} steps without tidying up: {advice}.</memctl>")
         return replace(step, id=number, footer="\n".join(footer))
 
     def _change_last(self, **changes: object) -> None:
@@ -211,7 +211,7 @@ class Window:
         return f'Removed. recall("{ref}") has them.'
 
     def _branch(self, description: str, prompt: str) -> str:
-        if sum(checkpoint.kind == "branch" for checkpoint in self._checkpoints) >= DEEPEST_BRANCH:
+        if sum(checkpoint.kind == "branch" for checkpoint in self._checkpoints) >= _DEEPEST_BRANCH:
             raise ValueError("branches go no deeper: do this yourself")
         self._checkpoints.append(Checkpoint("branch", self._history, description))
         return f"You are now the sub-agent. Do only this, then call finish_branch with the result:\n{prompt}"
@@ -239,9 +239,9 @@ class Window:
         taken = {*self._offered, *(given.get("function", given).get("name") for given in self._given)}
         fresh = {tool.callable_name: tool for tool in found if tool.callable_name not in taken}
         self._loaded |= fresh
-        if len(self._loaded) > MOST_LOADED:
+        if len(self._loaded) > _MOST_LOADED:
             used = {name: step.id for step in self._steps for name in step.tools}
-            for name in sorted(self._loaded, key=lambda name: (name in fresh, used.get(name, 0)))[:-MOST_LOADED]:
+            for name in sorted(self._loaded, key=lambda name: (name in fresh, used.get(name, 0)))[:-_MOST_LOADED]:
                 del self._loaded[name]
         return list(fresh)
 

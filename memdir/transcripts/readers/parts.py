@@ -113,12 +113,12 @@ def call_text(arguments: object) -> str:
         return "" if arguments == "{}" else string(arguments)
     main = next((key for key in _MAIN_KEYS if string(given.get(key))), "")
     if not main and (command := next(filter(None, map(given.get, _COMMAND_KEYS)), None)):
-        return command_text(command)
+        return _command_text(command)
     others = [f"{key}: {_flat(value)}" for key, value in given.items() if key != main and value not in (None, "")]
     return "\n".join([given[main], *others] if main else others)
 
 
-def command_text(command: object) -> str:
+def _command_text(command: object) -> str:
     """A command given as text or as arguments, without the shell that was started to run it."""
     if not isinstance(command, list):
         return _flat(command)
