@@ -9,7 +9,7 @@ from dreaming.judges.verdicts.scoring import Scored, is_beside_the_point
 from dreaming.judges.verdicts.signals import deciding_clause
 from dreaming.judges.verdicts.weights import log_odds
 from dreaming.language.cues import cues
-from dreaming.language.overlap import bag
+from dreaming.language.overlap import bag, cover, words
 from dreaming.language.values import find
 
 CONTRADICTED = 0.7
@@ -20,6 +20,8 @@ RESERVED = 0.7
 """The most confidence that a contradiction gets in the face of a reservation. A dream proposes at this."""
 _GOOD_FIX, _CLEAR_LEAD = 0.7, 0.7
 """A wrong swap invents a fact. One must be this likely, and this far in log odds ahead of one with another value."""
+_RESTATED = 0.9
+"""The least confidence in the plainest kind of correction, of which the cases that are fitted on have few."""
 _PLAIN_CONFLICT = 0.75
 """The signal for 99%, from which the larger model's word outweighs the look of a repeat."""
 _RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted claim_is_rough
@@ -57,10 +59,11 @@ def _confidence(one: Scored) -> float:
         return 0.0
     if seen.get("value_is_absent") and (seen["restored_later"] or _only_inside_a_path(reading)):
         return 0.0
-    if one.against.p < CONTRADICTED:
+    p = max(one.against.p, _RESTATED * _is_restated(one))
+    if p < CONTRADICTED:
         # Not there, and then found elsewhere: worth a person's look, however unlike prose the output is.
         moved = seen.get("value_is_absent") and any(swap.features["worked_instead"] for swap, _ in one.fixes)
-        return RESERVED if moved and one.against.p >= CONTRADICTED / 2 else one.against.p
+        return RESERVED if moved and p >= CONTRADICTED / 2 else p
     repeats = seen["values_repeated"] and seen["cover_said"] >= 0.7 and not seen.get("value_is_absent")
     opposed = seen["polarity_differs"] or seen.get("conflicts_again", 0) > _PLAIN_CONFLICT or narrowed(reading)
     if (repeats or seen.get("follows", 0) > 0.9) and not opposed:
@@ -70,8 +73,19 @@ def _confidence(one: Scored) -> float:
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
     if asides or unnamed or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
-        return min(one.against.p, RESERVED)
-    return one.against.p
+        return min(p, RESERVED)
+    return p
+
+
+def _is_restated(one: Scored) -> bool:
+    """Whether the user says the whole assertion over, with another value of the same kind and not a word more."""
+    reading, seen = one.reading, one.against.features
+    if not (reading.spoken and _fix(one)) or reading.cues - {"change", "objection"} or seen["old_affirmed"]:
+        return False
+    swap = one.fixes[0][0]
+    restated, said = reading.part.restated(swap.claim).words, words(reading.key)
+    alike = cover(restated, bag(reading.key)) == cover(said, frozenset().union(*restated)) == 1
+    return alike and bool(swap.features["same_kind"]) and len(restated) > 2
 
 
 def _is_elsewhere(one: Scored) -> bool:
