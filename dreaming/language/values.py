@@ -38,7 +38,7 @@ _UNITS = {
 _UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
 _END = r"(?![A-Za-z0-9_]|[-./][A-Za-z0-9])"
 _KINDS = {
-    "url": r"[a-z][a-z0-9+]*://[^\s`'\"<>)\]]*[\w/]",
+    "url": r"[a-z][a-z0-9+]*://(?:[^\s`'\"<>)\]]*[\w/])?",
     "handle": r"[\w.+-]*@[A-Za-z][\w./-]*\w",
     "channel": r"\#(?!\d+\b)\w[\w-]+",
     "date": r"\d{4}-\d\d-\d\d" + _END,

@@ -93,3 +93,7 @@ def test_only_a_simple_sentence_is_negated():
     assert negated("The build needs a network", changed=False) == "The build does not need a network"
     assert negated("Tags are signed", changed=False) == "Tags are not signed"
     assert negated("Tags are signed and pushed", changed=False) is None
+
+
+def test_a_bare_scheme_is_one_value():
+    assert [(value.text, value.kind) for value in values("links open with shop:// now")] == [("shop://", "url")]

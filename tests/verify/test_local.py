@@ -101,3 +101,12 @@ def test_the_smaller_model_judges_alone_if_the_larger_cannot_be_had(memory, tmp_
     found = _verdict(memory, tmp_path, "The login service listens on port 8100.", steps)
     assert found.correction == "The login service listens on port 8200."
     assert len(warnings) == 1 and "no network" in warnings[0]
+
+
+def test_a_reply_may_name_the_subject_in_other_words(memory, tmp_path):
+    steps = [
+        ("assistant", "Workshop bookings can be cancelled 48 hours ahead."),
+        ("user", "no, my policy is 24 hours now, for every workshop"),
+    ]
+    found = _verdict(memory, tmp_path, "Workshop bookings can be cancelled 48 hours ahead.", steps)
+    assert (found.correction, found.remark) == ("Workshop bookings can be cancelled 24 hours ahead.", "")

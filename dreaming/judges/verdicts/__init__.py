@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _MOST_CHANGES = 3
 """How many times over one fact is followed as it changes."""
+_SURE = 0.85
+"""What it takes for a later change to overrule a surer one before it."""
 
 
 def judge_cases(cases: Sequence[Case], models: EmbeddedModels | None) -> list[Finding]:
@@ -37,9 +39,10 @@ def _followed(case: Case, scored: list[Scored], models: EmbeddedModels | None, l
     then = _followed(again, score([again], models, shipped())[0], models, left - 1)
     if then.verdict != "contradicted":
         return finding
-    if then.correction and then.correction.casefold() == case.claim.text.casefold():
-        return Finding("supported", then.confidence, then.evidence)
-    news = bag(finding.correction) - bag(case.claim.text)
-    if then.correction and (then.confidence > RESERVED and not news <= bag(then.correction)):
-        return replace(then, confidence=finding.confidence)
+    if then.correction and then.confidence >= min(_SURE, finding.confidence):
+        if then.correction.casefold() == case.claim.text.casefold():
+            return Finding("supported", then.confidence, then.evidence)
+        news = bag(finding.correction) - bag(case.claim.text)
+        if then.confidence > RESERVED and not news <= bag(then.correction):
+            return replace(then, confidence=finding.confidence)
     return replace(finding, confidence=min(finding.confidence, RESERVED)) if then.confidence >= RESERVED else finding

@@ -22,10 +22,12 @@ _GOOD_FIX, _CLEAR_LEAD = 0.7, 0.7
 """A wrong swap invents a fact. One must be this likely, and this far in log odds ahead of one with another value."""
 _RESTATED = 0.9
 """The least confidence in the plainest kind of correction, of which the cases that are fitted on have few."""
+_KNOWS_THE_SUBJECT = 0.95
+"""From here the larger model tells a subject in other words from another subject better than shared words do."""
 _PLAIN_CONFLICT = 0.75
 """The signal for 99%, from which the larger model's word outweighs the look of a repeat."""
 _RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted claim_is_rough
-    from_the_web not_ours passing_error other_subject name_not_shown only_a_default rival_was_asked_for
+    from_the_web not_ours passing_error name_not_shown only_a_default rival_was_asked_for
     other_owner""".split()  # noqa: SIM905
 
 
@@ -72,7 +74,9 @@ def _confidence(one: Scored) -> float:
     asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported", "addition"}
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
-    if asides or unnamed or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
+    sure = one.against.model.startswith("second") and p >= _KNOWS_THE_SUBJECT
+    off_subject = (unnamed or seen.get("other_subject")) and not sure
+    if asides or off_subject or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
         return min(p, RESERVED)
     return p
 

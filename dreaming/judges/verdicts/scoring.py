@@ -30,7 +30,7 @@ _LEAST_PROMISE, _PER_READING = -1.0, 0.5
 Among many readings some score well by chance, and the model costs a hundred times what the words do.
 """
 _FAR_BEHIND = 2.0
-_SWAPS_FOR_A_MODEL = 2
+_SWAPS_FOR_A_MODEL = 3
 
 
 @dataclass(eq=False)
@@ -108,7 +108,7 @@ def _by_models(scored: list[list[Scored]], models: EmbeddedModels, weights: Weig
     for one in (one for own in scored for one in own):
         one.against.p = 0.0
     for one in doubted:
-        one.fixes = [fix for fix in one.fixes[:_SWAPS_FOR_A_MODEL] if fix[1].p >= max(0.08, one.fixes[0][1].p / 3)]
+        one.fixes = _best_fixes(one.fixes)
     _ask(Answers, models, doubted, backed, weights)
     _weigh_all_support(scored, weights)
     doubted = [one for one in doubted if one.against.p >= weights.worth_asking_again]
@@ -116,6 +116,15 @@ def _by_models(scored: list[list[Scored]], models: EmbeddedModels, weights: Weig
     if (doubted or backed) and models.has_second_opinion():
         _ask(SecondOpinion, models, doubted, backed, weights)
         _weigh_all_support(scored, weights)
+
+
+def _best_fixes(fixes: list[tuple[Swap, Score]]) -> list[tuple[Swap, Score]]:
+    """The likeliest restatements, each once."""
+    distinct: dict[str, tuple[Swap, Score]] = {}
+    for swap, fix in fixes:
+        if fix.p >= max(0.08, fixes[0][1].p / 3):
+            distinct.setdefault(swap.claim, (swap, fix))
+    return list(distinct.values())[:_SWAPS_FOR_A_MODEL]
 
 
 def _ask(
