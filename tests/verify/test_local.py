@@ -110,3 +110,9 @@ def test_a_reply_may_name_the_subject_in_other_words(memory, tmp_path):
     ]
     found = _verdict(memory, tmp_path, "Workshop bookings can be cancelled 48 hours ahead.", steps)
     assert (found.correction, found.remark) == ("Workshop bookings can be cancelled 24 hours ahead.", "")
+
+
+def test_a_name_keeps_its_capital_in_a_correction(memory, tmp_path):
+    steps = [("user", "Borealis owns the billing service now, Atlas moved to the data platform.")]
+    found = _verdict(memory, tmp_path, "Atlas owns the billing service.", steps)
+    assert "Borealis owns the billing service" in found.correction

@@ -6,7 +6,7 @@ import re
 
 from dreaming.judges.verdicts.reading import Reading
 from dreaming.language.cues import cues, spelled_out
-from dreaming.language.grammar import main_verb, negated
+from dreaming.language.grammar import FUNCTION_WORDS, WORD, main_verb, negated
 from dreaming.language.overlap import bag, cover, words
 from dreaming.language.sentences import clauses
 
@@ -50,8 +50,15 @@ def _instead(reading: Reading) -> str:
         news = [word for word in words(text) if word[0] not in known]
         statement = news and (main_verb(text) or _STATES.match(text)) and 2 <= len(text.split()) <= 14
         if statement and not _POINTS_AWAY.search(text) and cues(text) <= {"change", "universal"}:
-            options.append(text[0].lower() + text[1:] if text[1:2].islower() else text)
+            options.append(_continued(text, reading.target.claim.text))
     return max(options, key=lambda text: cover(reading.part.words, bag(text)) + _is_present(text), default="")
+
+
+def _continued(clause: str, claim: str) -> str:
+    """A clause as it stands after a colon. Its first word keeps its capital unless it is known to be no name."""
+    first = re.split(r"\W", clause)[0].lower()
+    common = first in FUNCTION_WORDS or first.startswith("every") or first in WORD.findall(claim)
+    return first + clause[len(first) :] if common and clause[1:2].islower() else clause
 
 
 def _is_present(clause: str) -> bool:
