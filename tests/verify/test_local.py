@@ -116,3 +116,9 @@ def test_a_name_keeps_its_capital_in_a_correction(memory, tmp_path):
     steps = [("user", "Borealis owns the billing service now, Atlas moved to the data platform.")]
     found = _verdict(memory, tmp_path, "Atlas owns the billing service.", steps)
     assert "Borealis owns the billing service" in found.correction
+
+
+def test_a_short_name_inside_a_subject_is_no_owner(memory, tmp_path):
+    steps = [("user", "the partner api quota is 900 calls a day now, we raised it")]
+    found = _verdict(memory, tmp_path, "The partner API allows 400 calls a day.", steps)
+    assert (found.correction, found.remark) == ("The partner API allows 900 calls a day.", "")

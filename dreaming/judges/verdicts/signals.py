@@ -208,9 +208,10 @@ def _other_owner(reading: Reading, around: Bag) -> bool:
     """The same where the qualifier follows the noun, as `door of the shed` for `door of the house`."""
     claim = reading.target.claim.text
     links = {
-        (found[1], found[2])
-        for found in _LINKED.finditer(claim.lower(), reading.part.start, reading.part.end)
-        if found.end(1) <= reading.part.subject_end and bag(found[1]) and bag(found[3]) and not bag(found[3]) & around
+        (found[1].lower(), found[2])
+        for found in _LINKED.finditer(claim, reading.part.start, reading.part.end)
+        if found.end(1) <= reading.part.subject_end and found[2].islower() and not is_verb(found[3])
+        if bag(found[1]) and bag(found[3]) and not bag(found[3]) & around
     }
     return bool(links) and any(
         (noun, link) in links and bag(owner) - bag(claim)
