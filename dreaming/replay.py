@@ -12,6 +12,7 @@ from dreaming.judges.base import Judge, Lesson
 from dreaming.judges.embedded import EmbeddedJudge
 from dreaming.learning import grounding, novelty, placement
 from dreaming.learning.playbook import Entry, Playbook, read_rule
+from dreaming.learning.repeats import repeats
 from dreaming.learning.waiting import Waiting
 from dreaming.merging.neighbours import Neighbours
 from dreaming.settings import DOUBTFUL, LearnPolicy
@@ -28,6 +29,7 @@ _DOCUMENTS = "transcripts/documents/"
 _LIKELY, _CERTAIN = 0.6, 0.75
 """Between these, a large model asks that a person look first."""
 _AT_ONCE = 4
+_HELD = "lessons that the notes already hold"
 
 Reading = tuple[Session, int, Sequence[Turn], list[Lesson] | None]
 
@@ -161,7 +163,10 @@ class Learner:
             return
         claims = novelty.related(dream, self._neighbours, lesson, project)
         if repeat := novelty.repeated(dream, lesson, claims, session):
-            yield from self._cite(repeat, lesson)
+            if lesson.kind == "fix" or repeats(lesson.text, repeat.text, lesson.kind):
+                yield from self._cite(repeat, lesson)
+            else:  # the note has its words, but they are no source for this claim
+                dream.skipped[_HELD] += 1
             return
         earlier = [] if sure else self._waiting.others(lesson, session)[:1]
         if not (sure or earlier or (dream.model and lesson.confidence >= _LIKELY)):
@@ -215,7 +220,7 @@ class Learner:
 
     def _cite(self, claim: Claim, lesson: Lesson) -> Iterator[Change]:
         """Add a repeat to a learned claim's footnotes. Verify keeps the support for any other claim in the ledger."""
-        self.dream.skipped["lessons that the notes already hold"] += 1
+        self.dream.skipped[_HELD] += 1
         note = self.dream.notes.get(claim.note)
         current = note.find(claim) if note else None
         sources = {item.path for item in current.citations} if current else set()

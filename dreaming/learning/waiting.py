@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 
 from dreaming.evidence.records import Records
 from dreaming.judges.base import Lesson
-from dreaming.language.cues import cues
 from dreaming.language.grammar import is_verb
-from dreaming.language.overlap import words
-from dreaming.language.sentences import clauses, plain, sentences
 from dreaming.learning.playbook import read_rule
+from dreaming.learning.repeats import clauses_of, repeats, stances
 from dreaming.state import Dream
 from memdir.types import Event, Evidence, Session, digest
 
-_ENOUGH = 8
-_REMOVES = re.compile(r"(?i)drop|remove|lose|skip|stop|avoid|cut|delete|rid|sin|sans|sem|ohne|без")
+_MOST_READ = 16
+"""So many leads are read back from their transcripts, the most alike first."""
 
 
 class Waiting:
@@ -30,18 +27,22 @@ class Waiting:
         """Let a lesson wait, and return a quote from each other session of the project that showed it too."""
         signature, source = _signature(lesson), digest(session.id)
         project = digest(self._dream.memory.settings.project(session.project))
-        leads = {
-            lead["session"]: lead
-            for word in sorted(signature)
-            for lead in self._by_word.get(word, ())
-            if lead["project"] == project and _alike(signature, set(lead["words"]))
-        }
-        if signature and not leads.pop(source, None):
+        near = {id(lead): lead for word in sorted(signature) for lead in self._by_word.get(word, ())}.values()
+        leads = [lead for lead in near if lead["project"] == project and _alike(signature, set(lead["words"]))]
+        evidence = self._records.pointers(lesson.evidence[-1:])
+        if signature and not any(lead["session"] == source and lead["evidence"] == evidence for lead in leads):
             event = {"kind": "lead", "project": project, "session": source, "words": sorted(signature)}
-            self._dream.events.append(event | {"evidence": self._records.pointers(lesson.evidence[-1:])})
+            self._dream.events.append(event | {"evidence": evidence})
             self._index(self._dream.events[-1])
-        quotes = self._records.quotes(at for lead in list(leads.values())[-_ENOUGH:] for at in lead["evidence"])
-        return [quote for quote in quotes if not _is_saved_prompt(quote, lesson.evidence[0])]
+        leads = [lead for lead in leads if lead["session"] != source]
+        leads.sort(key=lambda lead: len(signature.symmetric_difference(lead["words"])))
+        quotes = {
+            lead["session"]: quote
+            for lead in leads[:_MOST_READ]
+            for quote in self._records.quotes(lead["evidence"])
+            if _confirms(quote, lesson)
+        }
+        return list(quotes.values())
 
     def _index(self, lead: Event) -> None:
         for word in lead.get("words", ()):
@@ -52,15 +53,21 @@ def _signature(lesson: Lesson) -> set[str]:
     """Hashes of what a lesson is for and against, too short to give its words away."""
     if lesson.kind == "fix" and (rule := read_rule(lesson.text)):
         return {digest(rule.trouble, rule.remedy.text, size=8)}
-    signature = set()
-    for clause in (clause for sentence in sentences(plain(lesson.evidence[0].quote)) for clause in clauses(sentence)):
-        against = False
-        for chunk in clause.split():
-            turns_against = "negation" in cues(chunk) or bool(_REMOVES.fullmatch(chunk))
-            against |= turns_against
-            if not chunk.isascii() or not (turns_against or is_verb(chunk)):
-                signature |= {digest(against, word[0], size=5) for word in words(chunk)}
-    return signature
+    return {
+        digest(*stance, size=5)
+        for clause in clauses_of(lesson.evidence[0].quote)
+        for chunk, turns, found in stances(clause)
+        if not chunk.isascii() or not (turns or is_verb(chunk))
+        for stance in found
+    }
+
+
+def _confirms(quote: Evidence, lesson: Lesson) -> bool:
+    """A rule's hash is exact. Any other signature only finds look-alikes, so the words themselves decide."""
+    if _is_saved_prompt(quote, lesson.evidence[0]):
+        return False
+    is_rule = lesson.kind == "fix" and bool(read_rule(lesson.text))
+    return is_rule or repeats(quote.quote, lesson.evidence[-1].quote, lesson.kind)
 
 
 def _alike(one: set[str], other: set[str]) -> bool:

@@ -3,7 +3,10 @@ import pytest
 import dreaming
 from dreaming import replay, undo
 from dreaming.judges.base import Lesson
+from dreaming.judges.embedded import EmbeddedJudge
 from dreaming.learning import grounding
+from dreaming.learning.repeats import repeats
+from dreaming.settings import DOUBTFUL
 from helpers import git, on_day, write_note, write_session
 from memdir import Memory
 from memdir.errors import BadInput
@@ -73,6 +76,43 @@ def test_a_bare_objection_waits_for_a_second_session(memory):
     dream_over(memory, [*OPENING, ("user", "no bullet points please")], first_day=2)
     (claim,) = claims(memory)
     assert claim.text == "No bullet points." and len(claim.citations) == 2
+
+
+@pytest.mark.parametrize(
+    ("remark", "lesson", "kind", "same"),
+    [
+        ("I bumped the export worker timeout to 120 seconds", "The ingest worker timeout is 5 seconds", "fact", False),
+        ("The export worker timeout is 5 seconds", "The build worker timeout is 5 seconds", "fact", False),
+        ("The worker timeout is 9 seconds", "The worker timeout is 5 seconds", "fact", False),
+        ("The worker timeout is 5 seconds in the unit tests", "The worker timeout is 5 seconds", "fact", False),
+        ("We moved from yarn to pnpm", "We moved from pnpm to yarn", "decision", False),
+        ("for scripts, use tabs", "for templates, use tabs", "preference", False),
+        ("no emoji in commit messages", "no emoji in error messages", "preference", False),
+        ("btw the worker timeout is 5 seconds", "The worker has a timeout of 5 seconds.", "fact", True),
+        ("too long, drop the bullet points", "no bullet points please, hard to read", "preference", True),
+        ("I prefer tabs", "use tabs", "preference", True),
+    ],
+)
+def test_a_repeat_has_the_same_subject_and_values(remark, lesson, kind, same):
+    assert repeats(remark, lesson, kind) is same
+
+
+def test_a_look_alike_neither_confirms_a_waiting_lesson_nor_is_cited(memory, monkeypatch):
+    def doubtful(self, session, turns, start):
+        quotes = [Evidence(t.path, t.line, t.role, t.text, t.time) for t in turns[start:] if t.role == "user"]
+        return [Lesson(text=item.quote, kind="fact", evidence=(item,), confidence=DOUBTFUL) for item in quotes]
+
+    monkeypatch.setattr(EmbeddedJudge, "learn", doubtful)
+    export = "I bumped the export worker timeout to 120 seconds."
+    ingest = "The ingest worker has a timeout of 5 seconds in the unit tests."
+    dream_over(memory, [("user", export)])
+    dream_over(memory, [("user", "The mail worker has a timeout of 9 seconds."), ("user", ingest)], first_day=2)
+    assert texts(memory) == []
+
+    again = "The ingest worker timeout is 5 seconds in the unit tests."
+    dream_over(memory, [("user", again)], first_day=3)
+    (claim,) = claims(memory)
+    assert [item.quote for item in claim.citations] == [ingest, again]
 
 
 def test_another_project_does_not_second_a_doubtful_lesson(memory):
