@@ -10,6 +10,9 @@ from .diffs import ACTION_STYLES, print_edits
 if TYPE_CHECKING:
     from dreaming.report import Entry, Report
 
+_ABOUT_A_CLAIM = ("learn", "correct", "dispute", "cite", "merge")
+_WIDTH = 110
+
 
 def print_report(report: Report, *, diffs: bool = False, hints: bool = True) -> None:
     if report.idle:
@@ -21,11 +24,15 @@ def print_report(report: Report, *, diffs: bool = False, hints: bool = True) -> 
         if report.dry_run or (diffs and entry.action != "wiki"):
             print_edits(entry.edits, context=0 if diffs else 2, indent="    ")
             say()
+        else:
+            _print_claim(entry)
     for entry in report.proposals:
         say((f"{entry.id}  ", "dim"), ("propose ", "magenta"), entry.subject)
         if report.dry_run:
             print_edits(entry.edits, indent="    ")
             say()
+        else:
+            _print_claim(entry)
     made = count(len(report.changes), "change")
     proposed = f" and {count(len(report.proposals), 'proposal')}" if report.proposals else ""
     what = f"A dream would make {made}{proposed}" if report.dry_run else f"Dream {report.id} made {made}{proposed}"
@@ -44,6 +51,27 @@ def print_report(report: Report, *, diffs: bool = False, hints: bool = True) -> 
             say("Read the changes with `memctl diff`, or take them back with `memctl undo`.")
         if report.proposals:
             say("Decide on the proposals with `memctl review`.")
+
+
+def _print_claim(entry: Entry) -> None:
+    """Say which claim a change is about, as it now reads. A commit's subject may not quote it."""
+    from memdir.notes.note import parse
+    from memdir.store.layout import is_note
+
+    if entry.action not in _ABOUT_A_CLAIM:
+        return
+    before, after = (
+        [
+            (claim.text, claim.struck, len(claim.citations))
+            for edit in entry.edits
+            if is_note(edit.path)
+            for claim in parse(edit.path, getattr(edit, side) or "").claims
+        ]
+        for side in ("before", "after")
+    )
+    differing = set(before) ^ set(after)
+    if text := next((claim[0] for claim in (*after, *before) if claim in differing), ""):
+        say("    ", (text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…", "dim"), hang=4)
 
 
 def report_fields(report: Report) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def capture(
         if skipped.failed and not as_json:
             say(("Skipped ", "yellow"), f"{skipped.source}: {skipped.reason}", err=True)
     if any(skipped.failed for skipped in report.skipped):
-        raise typer.Exit(PARTLY_DONE)
+        raise typer.Exit(PARTLY_DONE if report.captured or report.unchanged else 1)
 
 
 def _has_piped_input() -> bool:

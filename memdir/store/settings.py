@@ -43,9 +43,12 @@ class Settings:
         """Raises `BadInput` if `root` is not a memory that this version can safely open."""
         file = root / SETTINGS
         if not file.is_file():
-            raise BadInput(
-                f"{root} is not a memory: it has no {SETTINGS}", f"Make it one with: memctl init {shell_words(root)}"
-            )
+            init = f"memctl init {shell_words(root)}"
+            if not root.exists():
+                raise BadInput(f"{root} does not exist", f"Check the path, or start a memory there with: {init}")
+            if not root.is_dir():
+                raise BadInput(f"{root} is a file, not a memory", f"Name the folder that holds {SETTINGS}.")
+            raise BadInput(f"{root} is not a memory: it has no {SETTINGS}", f"Make it one with: {init}")
         refuse_links(root)
         values = _read(file)
         version = _convert(values.get("format", FORMAT), int, f"{file}: format")

@@ -169,3 +169,12 @@ def test_an_event_that_lacks_what_its_readers_need_is_passed_over(memory, listen
     put(memory, "ledger/2026-03/odd.jsonl", json.dumps({"at": "2026-03-01T00:00:00Z", "key": "k"} | event) + "\n")
     assert Memory(memory.root, progress=listener).ledger.events(event["kind"]) == []
     assert listener.heard("odd.jsonl#L1", cause)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("nope", "does not exist"), ("file", "is a file"), ("", "has no memctl.toml")]
+)
+def test_a_path_that_is_no_memory_is_refused_with_the_cause(tmp_path, name, cause):
+    (tmp_path / "file").touch()
+    with pytest.raises(BadInput, match=cause):
+        Memory(tmp_path / name)

@@ -46,7 +46,9 @@ def test_standard_input_and_exit_codes(memory):
     (second,) = memctl_json(memory.root, "capture", stdin=piped("two"))["captured"]
     assert first["path"][:-6] not in second["path"]
     assert memory.transcripts.session(first["path"]).project == "shop"
-    assert "absent.jsonl: there is no such file" in memctl(memory.root, "capture", "absent.jsonl", expect=3).stderr
+    assert "absent.jsonl: there is no such file" in memctl(memory.root, "capture", "absent.jsonl", expect=1).stderr
+    for _ in ("new", "unchanged"):
+        memctl(memory.root, "capture", "-", "absent.jsonl", stdin=piped("three"), expect=3)
     assert "claude-code" in memctl(memory.root, "capture", "-", "--format", "nonsense", expect=2).stderr
 
 
