@@ -40,10 +40,10 @@ def run(dream: Dream) -> Iterator[Change]:
             if dream.budget.out_of_time():
                 break
             inquiries = list(map(inquiry, batch))
-            for claim, ruling in zip(batch, examiner.examine(inquiries), strict=True):
+            for claim, asked, ruling in zip(batch, inquiries, examiner.examine(inquiries), strict=True):
                 if ruling:
                     del left[claim]
-                    yield from _settle(dream, records, ruling)
+                    yield from _settle(dream, records, examiner.upheld(asked, ruling, records))
             dream.progress.step("Checking claims", len(due) - len(left), len(chosen))
         yield from lapsing.passing(dream, chosen)
     finally:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from dreaming.evidence.records import Records
+from dreaming.evidence.records import Records, strength
 from dreaming.language.overlap import bag, words
 from dreaming.language.sentences import plain
 from dreaming.language.values import literals
@@ -24,7 +24,6 @@ _COMMON = 200
 """A word in more claims than this leads only to those that have hardly a rarer one."""
 _SHARE_FOR_READING, _ALWAYS_READ = 0.25, 100
 """Of the time that is left, and in transcripts."""
-_STRENGTH = {"rules": 0, "local": 1}
 
 
 class Agenda:
@@ -73,7 +72,7 @@ class Agenda:
         if not last or claim.key in self._waiting or (last.get("cited") and not claim.citations):
             return True
         before, now = last.get("judge", ""), self._dream.judge.name
-        better = before != now and _STRENGTH.get(now, 2) >= _STRENGTH.get(before, 2)
+        better = before != now and strength(now) >= strength(before)
         return better or self._records.is_restored(claim)
 
     def _touched(self, claims: Sequence[Claim]) -> set[str]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from dreaming.evidence import corrections
 from dreaming.evidence.gather import Inquiry, gather
+from dreaming.evidence.records import Records, strength
 from dreaming.gating import guards
 from dreaming.judges.base import Case, Finding, Judge
 from dreaming.language.sentences import assertions
@@ -63,6 +64,22 @@ class Examiner:
             self._rule(inquiry, case, finding) if finding else None
             for inquiry, case, finding in zip(inquiries, cases, findings, strict=True)
         ]
+
+    def upheld(self, inquiry: Inquiry, ruling: Ruling, records: Records) -> Ruling:
+        """Finding nothing takes no support away while its evidence stands.
+
+        A stronger judge may withdraw a weaker one's support, unless it rests on the claim's own footnote.
+        """
+        claim = inquiry.claim
+        last = records.last(claim) or {}
+        if ruling.finding.verdict != "unverified" or last.get("verdict") != "supported":
+            return ruling
+        stale = {item.ref for item in records.stale_citations(claim)}
+        evidence = [item for item in records.evidence(claim) if item.ref not in stale]
+        if strength(self._judge.name) > strength(last.get("judge", "")):
+            evidence = [item for item in evidence if any(item.ref == own.ref for own in claim.citations)]
+        standing = tuple(item for item in evidence if self._admissible(inquiry, item))
+        return Ruling(claim, Finding("supported", last.get("confidence", 0.0), standing)) if standing else ruling
 
     def _rule(self, inquiry: Inquiry, case: Case, finding: Finding) -> Ruling:
         claim = inquiry.claim

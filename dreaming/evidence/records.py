@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 
 Pointer = dict[str, Any]
 
+_STRENGTH = {"rules": 0, "local": 1}
+
+
+def strength(judge: str) -> int:
+    """A judge's rank. Any large model stands above the embedded judges."""
+    return _STRENGTH.get(judge, 2)
+
 
 class Records:
     """What earlier dreams found. The last event about a claim holds."""

@@ -73,6 +73,7 @@ def check(
         for inquiry, answer in zip(inquiries, rulings, strict=True):
             claim, unjudged = inquiry.claim, unjudged + (answer is None)
             ruling = answer or Ruling(claim, Finding("unverified"), "The judge gave no answer within its limits.")
+            ruling = examiner.upheld(inquiry, ruling, records)
             found, remark = ruling.standing, ruling.doubt
             if found.verdict == "unverified" and notes[claim.note].origin and not (inquiry.origin or remark):
                 remark = "The session that this note came from is not in the memory."

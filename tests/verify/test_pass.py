@@ -11,6 +11,7 @@ from dreaming import check, loop
 from dreaming.evidence.examine import Examiner
 from dreaming.evidence.records import Records
 from dreaming.judges.base import Finding
+from dreaming.judges.embedded import EmbeddedJudge
 from dreaming.oversight.undoing import undo
 from dreaming.replay import unread
 from helpers import git, memctl, memctl_json, write_note, write_session
@@ -74,6 +75,26 @@ def test_a_wrong_claim_is_restated_with_its_citation_and_its_neighbour_stays(bui
     head = git(memory.root, "rev-parse", "HEAD")
     dream(memory)
     assert git(memory.root, "rev-parse", "HEAD") == head
+
+
+def test_support_outlasts_a_check_that_finds_nothing_but_not_its_evidence(build, tmp_path, monkeypatch):
+    memory = build(moved())
+    dream(memory)
+    monkeypatch.setattr(EmbeddedJudge, "verify", lambda self, cases: [Finding("unverified") for _ in cases])
+    memory.capture(write_session(tmp_path, [("user", "which port does the message broker listen on?")], 2))
+    assert dream(memory).counts["claims supported"] == 1
+    claim = memory.notes().claims()[0]
+    assert Records(Memory(memory.root)).verdict(claim) == "supported"
+    assert check(Memory(memory.root), judge="rules").claims[0].verdict == "supported"
+
+    (memory.root / claim.citations[0].path).unlink()
+    assert check(Memory(memory.root), judge="rules").claims[0].verdict == "unverified"
+
+
+def test_a_dream_prints_the_claim_that_its_commit_does_not_quote(build):
+    memory = build(moved())
+    assert f"Correct a claim in broker.md\n    {NEW}\n" in memctl(memory.root, "dream", "--judge", "rules").stdout
+    assert "listens" not in git(memory.root, "log", "--format=%B")
 
 
 def test_support_goes_in_the_ledger_without_its_words(build):
