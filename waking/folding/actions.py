@@ -9,7 +9,7 @@ from functools import lru_cache
 _FILE = re.compile(r"(?<![\w-])(?:([\w-]{1,60})/)?([\w-]{2,60})(\.[a-z]{1,4})\b(?![(]|\.\w)")
 _ANYWHERE = frozenset({"__init__", "index", "main", "mod", "base", "utils", "models", "tests", "README", "SKILL"})
 """Files of these names are told apart by their folder."""
-_LEAD_IN = re.compile(r"\s*(?:Ran `)?(?:cd \S+ *(?:&&|;) *)?")
+_LEAD_IN = re.compile(r"\s*(?:(?:Ran|Tried) `)?(?:cd \S+ *(?:&&|;) *)?")
 _KINDS = {
     "edit": r"(?i:(?:\w*_)?(?:multi)?(?:edit|write|patch|replace|create|insert)(?:_?file)?\b)|git apply|tee "
     r"|(?:sed|perl) (?:-\w+ )*-\w*i|(?:cat|echo|printf)\b[^|\n]*(?<!\d)>|.*\ncommand: (?:create|str_replace|insert)",

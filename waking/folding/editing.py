@@ -6,9 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from waking.folding import replies
 from waking.folding.history import History
 from waking.folding.shelf import Shelf
 from waking.folding.steps import Step
+
+_ANSWERED = 300
+"""The tokens left of a list or a question that the user answered."""
 
 
 @dataclass(frozen=True)
@@ -45,5 +49,7 @@ def rewound(checkpoint: Checkpoint, steps: Sequence[Step], knowledge: str, shelf
 def _remains(step: Step) -> Iterator[Step]:
     """The user's words in their place, after what the assistant had said to them."""
     if step.said:
-        asked = {"role": "assistant", "content": step.thought.strip()[-300:] or "(step removed)"}
+        answered = replies.refers("\n".join(step.said), step.thought)
+        words = "\n".join(replies.referent(step.thought, _ANSWERED)) if answered else step.thought.strip()[-300:]
+        asked = {"role": "assistant", "content": words or "(step removed)"}
         yield Step((asked, {"role": "user", "content": "\n\n".join(step.said)}), step.id)

@@ -10,11 +10,12 @@ from waking.folding import summary
 from waking.folding.choosing import Chooser
 from waking.folding.history import History
 from waking.folding.messages import attachments, size
-from waking.folding.offers import Excerpt
+from waking.folding.offers import VITAL, Excerpt
+from waking.folding.outcomes import Outcome
 from waking.folding.policy import Policy
 from waking.folding.shelf import Shelf
 from waking.folding.signals import Source
-from waking.folding.steps import FAILED_CALL, MASK, Output, Place, Step
+from waking.folding.steps import MASK, Output, Place, Step
 
 # Shares of the free room that may go to outputs shown whole.
 _LATEST_OUTPUT = 0.8
@@ -61,7 +62,8 @@ class Filler:
         `outline` ends in the bare form of `history`'s last steps. `told` is what its recap may tell of.
         """
         shown = history.steps[len(history.steps) - len(outline.steps) :]
-        steps, masked = self._with_whole_outputs(shown, outline.steps, budget - outline.tokens)
+        reserved = sum(excerpt.opening for excerpt in told if excerpt.weight >= VITAL)
+        steps, masked = self._with_whole_outputs(shown, outline.steps, max(budget - outline.tokens - reserved, 0))
         outline = replace(outline, steps=steps)
         excerpts = [*told, *(excerpt for places in masked for excerpt in places.values())]
         visible = [history.task, *outline.recap.said, outline.recap.prose, *(step.written for step in steps)]
@@ -122,7 +124,8 @@ def _mask(excerpt: Excerpt) -> str:
     """A reference, then the chosen lines, with the number of each that follows a gap and shows none."""
     source, previous = excerpt.source, 0
     rows = source.text.split("\n")
-    what = f"{len(rows):,} line{'s' * (len(rows) > 1)}{FAILED_CALL * source.failed}"
+    outcome = Outcome.of(source.text, flagged=True) if source.failed else Outcome.DONE
+    what = f"{len(rows):,} line{'s' * (len(rows) > 1)}{outcome.in_mask}"
     shown = [f'{MASK}{what}: recall("{Shelf.ref(source.text)}")]']
     for line in excerpt.lines:
         if line.number not in source.listed and any(row.strip() for row in rows[previous : line.number - 1]):

@@ -178,7 +178,8 @@ class Folder:
         told: list[Excerpt] = []
         if outline.recap is not history.recap:
             self.shelf.put(self._archive(history, cut))
-            told = list(summary.excerpts(history.recap, history.steps[:cut], len(outline.steps), self.shelf))
+            free = budget - outline.tokens
+            told = summary.excerpts(history.recap, history.steps[:cut], len(outline.steps), self.shelf, free)
             outline = self._with_prose(history, outline, cut, budget)
         return self._filler.filled(history, outline, told, budget)
 

@@ -36,6 +36,9 @@ _READ = 0.2
 _SHORT = 160
 """The characters in an output of a line or two."""
 
+VITAL = 10_000.0
+"""A heading of this weight is taken before any line of output."""
+
 HEADING, THOUGHT, LISTED = -1, -2, -3
 
 
@@ -49,11 +52,20 @@ class Excerpt:
     thought: str = ""
     spare: tuple[str, ...] = ()
     """Names that an earlier summary listed, whose lines are gone."""
+    quoted: tuple[str, ...] = ()
+    """Lines that stand or fall with the heading."""
+    weight: float = 0.0
+    """What the heading is worth beyond telling of a step."""
     shown: bool = False
     reasoned: bool = False
     chosen: set[int] = field(default_factory=set)
     names: list[str] = field(default_factory=list)
     spent: int = 0
+
+    @property
+    def opening(self) -> int:
+        """The tokens of the heading and what is quoted with it."""
+        return sum(count_tokens(text) + 2 for text in (self.heading, *self.quoted))
 
     @property
     def lines(self) -> list[Line]:
@@ -118,10 +130,13 @@ class Offers:
 
     def _story(self, number: int, excerpt: Excerpt) -> Iterator[Piece]:
         story = _story(excerpt) * _TOLD.get(understood(excerpt.source.action).kind, _READ)
-        for line, text in ((HEADING, excerpt.heading), (THOUGHT, excerpt.thought)):
+        for line, text, worth, cost in (
+            (HEADING, "\n".join([excerpt.heading, *excerpt.quoted]), story + excerpt.weight, excerpt.opening),
+            (THOUGHT, excerpt.thought, story * 0.6, count_tokens(excerpt.thought) + 2),
+        ):
             if text:
-                self.worth[key := f"{number} {line}"] = story * (1 if line == HEADING else 0.6)
-                yield Piece(excerpt, line, count_tokens(text) + 2, (key,), tuple(dict.fromkeys(NAME.findall(text))))
+                self.worth[key := f"{number} {line}"] = worth
+                yield Piece(excerpt, line, cost, (key,), tuple(dict.fromkeys(NAME.findall(text))))
 
     def _lines(self, excerpt: Excerpt) -> Iterator[Piece]:
         source, story, worth = excerpt.source, _story(excerpt), self.worth

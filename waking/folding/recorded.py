@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,11 @@ from memdir.types import Turn
 from waking.folding.folder import fold
 from waking.folding.history import History
 from waking.folding.messages import SYSTEM_ROLES, Message, check_pairs, copied, size
+from waking.folding.outcomes import NO_RESULT, Outcome
 from waking.folding.steps import Step
+
+_NOTICE_WITHIN = 30
+"""So many turns after a call are searched for word that it was stopped."""
 
 
 @dataclass(frozen=True)
@@ -89,9 +94,13 @@ def _json(text: str) -> object:
 
 
 def as_messages(turns: Iterable[Turn]) -> list[Message]:
-    """A valid OpenAI list, whatever the agent. A call's id ends in its line. A harness's own text is left out."""
+    """A valid OpenAI list, whatever the agent. A call's id ends in its line.
+
+    A harness's own text is left out, unless it stands for the result of a call.
+    """
+    turns = list(turns)
+    results = _results(turns)
     turns = [turn for turn in turns if turn.role != "injected"]
-    results = {turn.call_id: turn for turn in turns if turn.role == "result" and turn.call_id}
     messages: list[Message] = []
     for number, turn in enumerate(turns):
         role = "user" if turn.role in ("user", "document") else "assistant"
@@ -102,11 +111,39 @@ def as_messages(turns: Iterable[Turn]) -> list[Message]:
         if turn.role != "call":
             messages[-1]["content"] = f"{messages[-1]['content']}\n\n{turn.text}".strip()
             continue
-        following = (after for after in turns[number + 1 : number + 2] if after.role == "result")
-        result = results.get(turn.call_id) or next(following, Turn(0, "result", ""))
         call, name = f"call_{number}_{turn.line}", turn.name or "tool"
         command = turn.text if name.lower() in ("bash", "shell", "exec_command") else f"{name} {turn.text}"
         function = {"name": name, "arguments": json.dumps({"command": command}, ensure_ascii=False)}
         messages[-1]["tool_calls"] = [{"id": call, "type": "function", "function": function}]
-        messages.append({"role": "tool", "tool_call_id": call, "content": "Error\n" * result.failed + result.text})
+        messages.append({"role": "tool", "tool_call_id": call, "content": next(results)})
     return messages
+
+
+def _results(turns: Sequence[Turn]) -> Iterator[str]:
+    """For each call in turn: its result, else the notice that it was refused or interrupted, else that it has none."""
+    called = {turn.call_id for turn in turns if turn.role == "call" and turn.call_id}
+    answers = {
+        turn.call_id: turn
+        for role in ("injected", "assistant", "result")
+        for turn in turns
+        if turn.role == role and turn.call_id in called
+    }
+    for number, call in enumerate(turns):
+        if call.role != "call":
+            continue
+        answer = answers.get(call.call_id) or _unlabelled(turns[number + 1 : number + _NOTICE_WITHIN], called)
+        if answer is None:
+            yield NO_RESULT
+        else:  # a subagent's report follows as the assistant's words
+            yield "" if answer.role == "assistant" else "Error\n" * answer.failed + answer.text
+
+
+def _unlabelled(following: Sequence[Turn], called: set[str]) -> Turn | None:
+    """What answers a call without naming it. An interruption ends every open call, a refusal only the last."""
+    for distance, turn in enumerate(takewhile(lambda turn: turn.role not in ("user", "assistant"), following)):
+        if turn.call_id in called:
+            continue
+        outcome = Outcome.of(turn.text) if turn.role == "injected" else Outcome.DONE
+        if outcome is Outcome.INTERRUPTED or (not distance and (outcome.stopped or turn.role == "result")):
+            return turn
+    return None

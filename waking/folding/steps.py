@@ -12,16 +12,15 @@ from memdir.search.tokens import count_tokens
 from memdir.transcripts.readers import parts
 from waking.folding.constraints import is_output
 from waking.folding.messages import RESULT_ROLES, SYSTEM_ROLES, Message, attachments, calls, check_pairs, size
+from waking.folding.outcomes import Outcome
 from waking.folding.shelf import REFERENCE, Shelf
 
 Place = tuple[int, int | None]
 """Where an output stands in a step: the message, and the block if it is one."""
 
 MASK = "[memctl folded "
-FAILED_CALL = " of a failed call"
 _FENCE = re.compile(r"^```(\w*)[ \t]*\r?\n(.*?)\r?\n```", re.DOTALL | re.MULTILINE)
 _SHELL = re.compile(r"sh$|shell|bash|command")
-_FAILED = re.compile(r"\s*(?:observation:\s*)?(?:error\b|traceback \(|fatal:|\{\s*\"error\":\s*[\"{])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,14 @@ class Output:
         return count_tokens(self.text)
 
     @cached_property
-    def failed(self) -> bool:
+    def outcome(self) -> Outcome:
         if self.masked:
-            return FAILED_CALL in self.text[:60]
-        return self.flagged or bool(parts.exit_code(self.text[:200]) or _FAILED.match(self.text))
+            return next((told for told in Outcome if told.failed and told.in_mask in self.text[:60]), Outcome.DONE)
+        return Outcome.of(self.text, self.flagged)
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome.failed
 
     @property
     def masked(self) -> bool:

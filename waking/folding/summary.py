@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from memdir.search.tokens import clip_tokens, count_tokens
 from memdir.text import squeeze
+from waking.folding import replies
 from waking.folding.constraints import constraints, sentences
 from waking.folding.history import Entry, Recap
-from waking.folding.offers import Excerpt
+from waking.folding.offers import VITAL, Excerpt
+from waking.folding.outcomes import Outcome, news
 from waking.folding.shelf import Shelf
 from waking.folding.signals import NAME, Source
 from waking.folding.steps import Step
@@ -18,7 +20,11 @@ from waking.folding.steps import Step
 if TYPE_CHECKING:
     from memdir.models.large import LargeModel
 
-_FAILED = " (failed)"
+_SAID, _REPLIED, _TO = "The user said: ", "The user replied ", " to my message:"
+_TURN, _ANSWERED, _STOPPED = 1.5, 6.0, 40.0
+"""What it is worth to know, of a recent step, that the user spoke, what they answered, and that they stopped a call."""
+_LATEST_ANSWERED, _EARLIER_ANSWERED = (0.4, 800), (0.1, 150)
+"""The share of the free room, and the most tokens, for a message that the user answered."""
 _REPLY_WORDS = 3
 _PLAN = re.compile(r"\W*(?:\w+,? )?(?:I will|I['’]ll|I need|I should|I am going|Let['’]?s|Let me)\b", re.IGNORECASE)
 
@@ -54,27 +60,68 @@ def newest_within(notes: Sequence[str], room: int) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def excerpts(recap: Recap, steps: Sequence[Step], shown: int, shelf: Shelf) -> Iterator[Excerpt]:
-    """What competes for room in the summary: the entries of the last one, and `steps`. `shown` steps follow them."""
-    for number, old in enumerate(recap.entries, 1):
-        age = shown + len(steps) + len(recap.entries) - number
-        source = Source("\n".join(old.lines), age, old.action.endswith(_FAILED), old.action)
-        yield Excerpt(source, old.action, old.thought, old.names)
+def excerpts(recap: Recap, steps: Sequence[Step], shown: int, shelf: Shelf, free: int) -> list[Excerpt]:
+    """What competes for `free` tokens: the entries of the last summary, and `steps`. `shown` steps follow them."""
+    told = [_retold(old, shown + len(steps) + len(recap.entries) - n) for n, old in enumerate(recap.entries, 1)]
     for number, step in enumerate(steps, 1):
-        age, thought = shown + len(steps) - number, _gist(step.thought)
-        for output in step.outputs.values():
-            heading = f"Ran `{_brief(output.action, 110)}`" if output.action else "Got output"
-            source = Source(output.original(shelf), age, output.failed, output.action)
-            yield Excerpt(source, heading + _FAILED * output.failed, thought)
-            thought = ""
-        replies = "".join(f' The user replied: "{squeeze(text)}"' for text in step.said if _is_reply(text))
-        if not step.outputs and (said := _brief(sentences(step.thought)[-1], 160) if replies and thought else thought):
-            yield Excerpt(Source("", age), f'Said: "{said}"{replies}')
+        told += _told(step, shown + len(steps) - number, shelf)
+    for excerpt in told:
+        excerpt.weight = _weight(excerpt) * 8 / (8 + excerpt.source.age)
+    _fit_answered([excerpt for excerpt in told if excerpt.quoted], free)
+    if stopped := [excerpt for excerpt in told if Outcome.told_in(excerpt.heading).stopped]:
+        stopped[-1].weight = VITAL
+    return told
+
+
+def _retold(old: Entry, age: int) -> Excerpt:
+    if old.action.startswith(_REPLIED):
+        return Excerpt(Source("", age), old.action, quoted=old.lines)
+    source = Source("\n".join(old.lines), age, Outcome.told_in(old.action).failed, old.action)
+    return Excerpt(source, old.action, old.thought, old.names)
+
+
+def _told(step: Step, age: int, shelf: Shelf) -> Iterator[Excerpt]:
+    thought, reply = _gist(step.thought), "\n".join(step.said)
+    for output in step.outputs.values():
+        outcome = output.outcome
+        verb = "Tried" if outcome is Outcome.REFUSED else "Ran"
+        heading = f"{verb} `{_brief(output.action, 110)}`" if output.action else "Got output"
+        source = Source(news(output.original(shelf), outcome), age, output.failed, output.action)
+        yield Excerpt(source, heading + outcome.value, thought)
+        thought = ""
+    if reply and replies.refers(reply, step.words) and (not step.outputs or replies.points(reply, step.words)):
+        yield Excerpt(Source("", age), f'{_REPLIED}"{_brief(reply, 120)}"{_TO}', quoted=(step.words,))
+    elif thought and reply and _is_reply(reply):
+        said = _brief(sentences(step.thought)[-1], 160)
+        yield Excerpt(Source("", age), f'Said: "{said}" The user replied: "{squeeze(reply)}"')
+    else:
+        if thought:
+            yield Excerpt(Source("", age), f'Said: "{thought}"')
+        if reply:
+            yield Excerpt(Source("", age), f'{_SAID}"{_brief(reply, 60)}"')
+
+
+def _weight(excerpt: Excerpt) -> float:
+    if Outcome.told_in(excerpt.heading).stopped:
+        return _STOPPED
+    return _ANSWERED if excerpt.quoted else _TURN * excerpt.heading.startswith(_SAID)
+
+
+def _fit_answered(answered: Sequence[Excerpt], free: int) -> None:
+    """Cut each to its share. The latest comes before all else, and so does the latest that was answered by number."""
+    picked = [excerpt for excerpt in answered if replies.points(excerpt.heading, "\n".join(excerpt.quoted))]
+    latest = {*answered[-1:], *picked[-1:]}
+    for excerpt in answered:
+        share, most = _EARLIER_ANSWERED
+        if excerpt in latest:
+            share, most = _LATEST_ANSWERED
+            share, excerpt.weight = share / len(latest), VITAL
+        excerpt.quoted = replies.referent("\n".join(excerpt.quoted), min(int(share * free), most))
 
 
 def entry(excerpt: Excerpt) -> Entry:
     """The chosen lines keep their indents, and a blank line parts those that did not follow each other."""
-    lines: list[str] = []
+    lines = list(excerpt.quoted)
     previous = 0
     for line in excerpt.lines:
         lines += [""] * bool(lines and line.number != previous + 1) + [excerpt.source.quote(line)]
