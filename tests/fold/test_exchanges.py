@@ -7,7 +7,7 @@ import pytest
 from chats import STYLES, SYSTEM, TASK, code, history, step, text
 from memdir.types import Turn
 from waking import fold
-from waking.folding import recorded
+from waking.folding import recorded, replies
 from waking.folding.editing import pruned
 from waking.folding.history import History
 from waking.folding.outcomes import NO_RESULT, Outcome
@@ -87,6 +87,18 @@ def test_a_reply_keeps_the_list_that_it_picks_from_through_later_folds(style, bu
         summary = messages[2]["content"]
         assert all(item in summary for item in ITEMS)
         assert 'replied "yes" to my message:\n    Shall I work on a branch?' in summary
+
+
+def test_a_count_names_no_item():
+    assert replies.points("2 sounds right, and 3 as well", PLAN)
+    assert not replies.points("The export made 2 files", PLAN)
+
+
+def test_a_timeout_under_the_role_of_the_user_is_a_failed_call(tmp_path):
+    asking, _ = step("plain", 0, "")
+    timeout = {"role": "user", "content": "The last command <command>cat src/module_0.py</command> ran out of time."}
+    folded = fold([SYSTEM, TASK, asking, timeout, *work("plain", 1, 30)], 1500, tmp_path)
+    assert "module_0.py` (failed)" in text(folded)
 
 
 def test_pruning_keeps_the_list_that_a_reply_picks_from(tmp_path):

@@ -32,7 +32,8 @@ _MACHINE_LINE = re.compile(
 )
 _OUTPUT_OPENING = re.compile(
     r"""\s*(?: <(?:return_?code|output|observation|result|stdout|exception|(?:tool|function)_(?:re|out)\w+)\b
-    | \[?(?:observation|(?:tool|command|execution)[\ _](?:output|result)|exit\ ?code)\b[^\n]{0,40}?[:\]\d] )""",
+    | \[?(?:observation|(?:tool|command|execution)[\ _](?:output|result)|exit\ ?code)\b[^\n]{0,40}?[:\]\d]
+    | the\ last\ command\ <command> )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LONGEST_RULE = 1000

@@ -27,7 +27,9 @@ _INTERRUPTED = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _FAILED = re.compile(
-    r"\s*(?:observation:\s*)?(?:error\b|traceback \(|fatal:|<tool_use_error>|\{\s*\"error\":\s*[\"{])", re.IGNORECASE
+    r"\s*(?:observation:\s*)?(?:error\b|traceback \(|fatal:|<tool_use_error>|the last command <command>"
+    r"|\{\s*\"error\":\s*[\"{])",
+    re.IGNORECASE,
 )
 _REASON = re.compile(r"(?:the user said|the following (?:feedback|message)):\s*")
 _RECEIPT = re.compile(

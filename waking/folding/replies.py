@@ -15,8 +15,11 @@ _NUMBERED = re.compile(
 )
 _BULLET = re.compile(r" ?[-*•] ")
 _QUESTION = re.compile(r"[?？][*_)\"]*(?:\s|$)|？")
+_COUNTED = r" (?!(?:is|was|has|as|plus|unless|sounds|looks|seems|works|needs)\b)[a-z]+s\b"
+"""What follows a number that counts things, as in "3 retries", and so names no item."""
 _POINTER = re.compile(
-    r"(?<![\w.])\d{1,2}(?!\w|\.\d)|\b[B-H]\b|\b[a-h]\)|(?i:\b(?:option|first|second|third|fourth|last one|both)\b)"
+    rf"(?<![\w.])[1-9]\d?(?!\w|\.\d|{_COUNTED})|\b[B-H]\b|\b[a-h]\)"
+    r"|(?i:\b(?:option|the (?:first|second|third|fourth)|last one|both)\b)"
 )
 _SHORT, _POINTING = 15, 80
 """The most words in a reply that leans on what came before, and in one that names its items."""

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 _SAID, _REPLIED, _TO = "The user said: ", "The user replied ", " to my message:"
 _TURN, _ANSWERED, _STOPPED = 1.5, 6.0, 40.0
 """What it is worth to know, of a recent step, that the user spoke, what they answered, and that they stopped a call."""
-_LATEST_ANSWERED, _EARLIER_ANSWERED = (0.4, 800), (0.1, 150)
+_TURNS_SHARE = 0.04
+"""The share of the free room in which the user's turns have that weight, the latest first."""
+_LATEST_ANSWERED, _EARLIER_ANSWERED = (0.2, 800), (0.03, 150)
 """The share of the free room, and the most tokens, for a message that the user answered."""
 _REPLY_WORDS = 3
 _PLAN = re.compile(r"\W*(?:\w+,? )?(?:I will|I['’]ll|I need|I should|I am going|Let['’]?s|Let me)\b", re.IGNORECASE)
@@ -70,6 +72,11 @@ def excerpts(recap: Recap, steps: Sequence[Step], shown: int, shelf: Shelf, free
     _fit_answered([excerpt for excerpt in told if excerpt.quoted], free)
     if stopped := [excerpt for excerpt in told if Outcome.told_in(excerpt.heading).stopped]:
         stopped[-1].weight = VITAL
+    room = _TURNS_SHARE * free
+    for excerpt in reversed(told):
+        if excerpt.heading.startswith((_SAID, _REPLIED)) and excerpt.weight < VITAL:
+            room -= excerpt.opening
+            excerpt.weight *= room >= 0
     return told
 
 
