@@ -131,7 +131,9 @@ def test_a_claim_that_a_dream_finds_contradicted_leaves_the_page(shop, pages, tm
 def test_a_claim_returns_to_the_page_once_its_correction_is_rejected(shop, pages, tmp_path):
     correction = "No, that's wrong. The mail queue lives in Redis, on port 6391."
     shop.capture(write_session(tmp_path, [("user", correction)], day=3))
-    dream(shop, judge="rules")
+    with (shop.root / "memctl.toml").open("a", encoding="utf-8") as settings:
+        settings.write("\n[verify]\nconfidence = 1\n")
+    dream(Memory(shop.root), judge="rules")
     (proposal,) = reviewing.pending(shop)
     reviewing.reject(shop, proposal.id)
     dream(Memory(shop.root), judge="rules")
