@@ -29,7 +29,7 @@ _NOT_OURS = re.compile(
     r"|node_modules|site-packages|third.party|tmp|changelog|drafts?|templates?)\b"
 )
 _ROUGH = re.compile(r"(?i)(?:\b(?:about|around|roughly|approximately)|~) ?\d|\d (?:to|and) \d|\d[–-]\d+ ")
-_PERSONAL = re.compile(r"(?i)\b(?:i|we|it|its|they|every\w*|all|nobody|no one|people|whatever)\b")
+_PERSONAL = re.compile(r"(?i)\b(?:i|we|it|its|they|every\w*|all)\b")
 _SYSTEM_FOLDER = re.compile(r"(?<![\w/])/(?:dev|usr/local|(?:home|Users)/\w+)\b")
 _FOUND_IN = re.compile(r"^[^\s:]+(?=:\d+:)")
 _CONDITIONAL = re.compile(r"(?i)\W*(?:if|when|whenever|wenn|si|se|если)\b|如果")
