@@ -1,5 +1,6 @@
 """The entry point. A hook is dispatched before typer is imported, which alone would cost it six Python starts."""
 
+import gc
 import sys
 
 
@@ -11,6 +12,7 @@ def main() -> int:
 
         later = (_split_directory(rest[at:])[0] for at in range(1, len(rest)))
         return run_hook(next(filter(None, later), directory), rest[1:])
+    gc.set_threshold(50_000)  # imports, captures and builds make a great many objects, and hardly a cycle
     from .app import run
 
     return run(arguments, rest[0] if rest else None)

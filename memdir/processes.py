@@ -6,6 +6,7 @@ workers outlive a parent that is killed. These are fresh interpreters that end w
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import signal
@@ -67,6 +68,7 @@ def _end(child: subprocess.Popen[bytes]) -> None:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(50_000)  # workers fill large caches, which Python would keep searching for cycles
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     with suppress(EOFError):
         while True:

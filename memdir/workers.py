@@ -25,6 +25,8 @@ R = TypeVar("R")
 _SAMPLE, _WORTH_STARTING = 0.2, 1.5
 """Seconds of work done here before the rest is estimated, and the estimate that pays for starting processes."""
 _TASK_SECONDS, _TASK_ITEMS = 0.1, 256
+_SECONDS_AHEAD = 1.2
+"""Work that waits for each worker, so that it has some while the caller stops to write what it has."""
 _MOST_PROCESSES = 4
 """One process stores what they return, and cannot keep up with more."""
 _PATIENCE = 600.0
@@ -67,7 +69,7 @@ class Workers:
                         local.shutdown(cancel_futures=True)
 
     def map(self, function: Callable[[T], R], items: Iterable[T], sizes: Sequence[int]) -> Generator[R, None, None]:
-        """Yield `function(item)` for each item, in order, taking only a few items ahead.
+        """Yield `function(item)` for each item, in order, taking only about a second's work ahead.
 
         `sizes` says how much work each is, in any unit.
         """
@@ -93,9 +95,14 @@ class Workers:
     ) -> Iterator[R]:
         """Send the work in tasks that are long enough to be worth sending. `rate` is the size done in a second."""
         sent: deque[tuple[list[T], int, Future[tuple[list[R], float]] | None]] = deque()
+
+        def wants_more() -> bool:
+            is_short = sum(size for _, size, _ in sent) < rate * _SECONDS_AHEAD * self._slots
+            return len(sent) < (_SECONDS_AHEAD / _TASK_SECONDS if is_short else 2) * self._slots
+
         try:
             while True:
-                while len(sent) < 2 * self._slots and (taken := _take(work, rate * _TASK_SECONDS)):
+                while wants_more() and (taken := _take(work, rate * _TASK_SECONDS)):
                     task = [item for item, _ in taken]
                     sent.append((task, sum(size for _, size in taken), self._submit(executor, function, task)))
                 if not sent:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,6 +54,8 @@ CREATE VIRTUAL TABLE IF NOT EXISTS {0} USING fts5(
     terms, content='', columnsize=0, detail=none, tokenize="ascii tokenchars '-._/'");
 CREATE VIRTUAL TABLE IF NOT EXISTS {0}_terms USING fts5vocab({0}, row);
 """
+_PENDING_BYTES = 16_000_000
+"""Postings held before they are written. With SQLite's one megabyte, a build spends its time merging segments."""
 
 
 class Row(NamedTuple):
@@ -113,6 +115,9 @@ def make(db: sqlite3.Connection) -> None:
     db.execute("PRAGMA journal_mode=WAL")
     shelves = "".join(_SHELF.format(shelf) for shelf in SHELVES)
     db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {shelves} PRAGMA user_version={VERSION}; COMMIT")
+    with suppress(sqlite3.OperationalError), transaction(db, "IMMEDIATE"):  # not every SQLite has this option
+        for shelf in SHELVES:
+            db.execute(f"INSERT INTO {shelf}({shelf}, rank) VALUES ('hashsize', ?)", (_PENDING_BYTES,))
 
 
 @contextmanager

@@ -36,6 +36,8 @@ _CACHED = 300_000
 
 _UNSPACED = "\u0e01-\u0eff\u1100-\u11ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are marks, which \w leaves out
+_GAPS = bytes.maketrans(_MARKS := b'!"#$%&()*+,:;<=>?@[\\]^`{|}~', b" " * len(_MARKS))
+"""Marks that are never part of a word. Without them, far more runs of text repeat."""
 _WORD = re.compile(r"\w+(?:[-./]\w+)*")
 _CONTRACTION = re.compile(r"(?i)\b\w+n't\b|(?<=\w)'(?:s|re|ve|ll|d|m)\b")
 _JOINT = re.compile("[-._]")
@@ -56,7 +58,8 @@ def terms(text: str) -> list[str]:
 
 def spaced_terms(text: str) -> str:
     """`terms(text)` with white space between them, which is quicker to make."""
-    return " ".join(map(_chunks.__getitem__, text.split()))
+    spaced = text.encode("utf-8", "surrogatepass").translate(_GAPS).decode("utf-8", "surrogatepass")
+    return " ".join(map(_chunks.__getitem__, spaced.split()))
 
 
 class _Chunks(dict[str, str]):
@@ -76,6 +79,8 @@ _chunks = _Chunks()
 
 def _split(chunk: str) -> str:
     if chunk.isascii():
+        if chunk.isalnum():
+            return _identifier(chunk)
         return " ".join(map(_identifier, _WORD.findall(_CONTRACTION.sub(" ", chunk) if "'" in chunk else chunk)))
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", chunk.replace("’", "'")))
     found: list[str] = []
@@ -94,7 +99,7 @@ def _identifier(word: str) -> str:
         return _stem(word)
     if "/" in word:
         return " ".join([word.casefold() if len(word) <= _LONGEST else "", *map(_identifier, word.split("/"))])
-    pieces = list(filter(None, _JOINT.split(word)))
+    pieces = [word] if word.isalnum() else list(filter(None, _JOINT.split(word)))
     if len(pieces) == 1:
         (piece,) = pieces
         parts = _PART.findall(piece) if piece.isascii() else []

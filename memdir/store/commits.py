@@ -16,6 +16,7 @@ from memdir.store.git import EMAIL, NAME, Git
 from memdir.store.journal import Entry, Journal
 from memdir.text import squeeze
 from memdir.types import Change
+from memdir.workers import cores
 
 Content = bytes | Path | Entry | None
 """A file's bytes, a file that holds them, an object that git has already, or None to delete."""
@@ -25,6 +26,8 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _IMPORT = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done")
 _UNLIKE = "--big-file-threshold=16k"
 """Git compares a file with the one sent before it. For two transcripts that doubles the time, and saves little."""
+_SHARE_BYTES, _MOST_SHARES = 8_000_000, 4
+"""Compressing so much is worth another git, on another core."""
 _ASKED_AT_ONCE = 50
 """Their ids must fit in the smallest pipe, or git and we would wait for each other."""
 
@@ -51,16 +54,36 @@ def write_commits(git: Git, journal: Journal, branch: str, parent: str | None, d
     """Make the commits on `parent`, move `branch`, and carry out the journal. Fails whole if the branch has moved."""
     ids: list[str] = []
     index: dict[str, Entry | None] = {}
+    contents = [draft.files | _store_in_shares(git, journal, draft.files) for draft in drafts]
     with git.pipe(*_IMPORT, _UNLIKE) as (ask, answer):
         stream = _Stream(ask, answer)
-        for draft in drafts:
-            entries = stream.store(git.root, draft.files)
+        for draft, files in zip(drafts, contents, strict=True):
+            entries = stream.store(git.root, files)
             ids.append(stream.commit(branch, None if ids else parent, draft, entries))
             index |= entries
         journal.seal(ids[-1], index)
         ask.write(b"done\n")
     journal.finish()
     return ids
+
+
+def _store_in_shares(git: Git, journal: Journal, files: dict[str, Content]) -> dict[str, Entry | None]:
+    """Have several gits store the spooled files at once, if there is enough of them. No branch moves."""
+    spooled = [(path, content) for path, content in files.items() if isinstance(content, Path)]
+    size = sum(content.stat().st_size for _, content in spooled)
+    if (shares := min(size // _SHARE_BYTES, len(spooled), _MOST_SHARES)) < 2 or (shares := min(shares, cores())) < 2:
+        return {}
+    from concurrent.futures import ThreadPoolExecutor
+
+    def store(share: int) -> dict[str, Entry | None]:
+        with git.pipe(*_IMPORT, _UNLIKE) as (ask, answer):
+            entries = _Stream(ask, answer).store(git.root, dict(spooled[share::shares]))
+            ask.write(b"done\n")
+        return entries
+
+    journal.mark()
+    with ThreadPoolExecutor(shares) as pool:
+        return {path: entry for entries in pool.map(store, range(shares)) for path, entry in entries.items()}
 
 
 class _Stream:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from memdir.store.assignments import KEYWORDS, assigned_secret, is_long_random, is_placeholder
 
@@ -162,4 +162,5 @@ def _assignment(text: str, position: int) -> tuple[Span | None, int]:
 def _scanner() -> tuple[BytesAhoCorasick, list[_Finder]]:
     pairs: list[tuple[str, _Finder]] = [(keyword, rule) for rule in _RULES for keyword in rule.keywords]
     pairs += [(keyword, _assignment) for keyword in KEYWORDS]
-    return BytesAhoCorasick([keyword.lower().encode() for keyword, _ in pairs]), [finder for _, finder in pairs]
+    keywords = [keyword.lower().encode() for keyword, _ in pairs]
+    return BytesAhoCorasick(keywords, implementation=Implementation.DFA), [finder for _, finder in pairs]

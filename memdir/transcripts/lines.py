@@ -28,6 +28,9 @@ Complain = Callable[[int, str], None]
 
 _CHUNK = 1 << 16
 _BLOB = re.compile(r'": ?"[A-Za-z0-9+/=_-]{200,}"')
+_AS_RUNS = bytes(chr(byte).isalnum() or chr(byte) in "+/=_-" for byte in range(128)) + bytes(128)
+_LONG_RUN = b"\1" * 200
+"""What any blob translates to. Looking for that is several times quicker than matching the patterns."""
 _BLOB_KEYS = ("data", "base64", "encrypted_content", "ignature", "b64_json", "blob", "result")
 _DATA_URL = re.compile(r";base64,[A-Za-z0-9+/=]{200,}")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -92,7 +95,7 @@ def parse_line(line: str) -> list[Any]:
         raise TooDeep from None
     except ValueError:
         raise ValueError("is not JSON") from None
-    if line.count("{") + line.count("[") > _MAX_DEPTH and _too_deep(values):
+    if len(line) > 2 * _MAX_DEPTH and line.count("{") + line.count("[") > _MAX_DEPTH and _too_deep(values):
         raise TooDeep
     return values
 
@@ -148,7 +151,7 @@ def to_line(value: object) -> str:
 
 def without_blobs(line: str) -> str:
     """Drop base64 images and encrypted reasoning from a line, and keep every other character."""
-    if len(line) < 200:
+    if _LONG_RUN not in line.encode("ascii", "replace").translate(_AS_RUNS):
         return line
     line = _BLOB.sub(lambda blob: '":"[binary]"' if line.endswith(_BLOB_KEYS, 0, blob.start()) else blob[0], line)
     return _DATA_URL.sub(";base64,", line)

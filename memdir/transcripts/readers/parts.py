@@ -75,6 +75,8 @@ def first_time(values: Iterable[object]) -> datetime | None:
 def blocks(content: object) -> list[Record]:
     """Content as a list of blocks, whether it is a string, one block or a list of either."""
     items = content if isinstance(content, list) else [content]
+    if len(items) == 1 and isinstance(items[0], dict):
+        return [items[0]]
     return [{"text": item} if isinstance(item, str) else item for item in items if isinstance(item, str | dict)]
 
 
@@ -111,7 +113,7 @@ def call_text(arguments: object) -> str:
     given = embedded(arguments)
     if not given:
         return "" if arguments == "{}" else string(arguments)
-    main = next((key for key in _MAIN_KEYS if string(given.get(key))), "")
+    main = next((key for key in _MAIN_KEYS if key in given and string(given[key])), "")
     if not main and (command := next(filter(None, map(given.get, _COMMAND_KEYS)), None)):
         return _command_text(command)
     others = [f"{key}: {_flat(value)}" for key, value in given.items() if key != main and value not in (None, "")]
