@@ -52,7 +52,7 @@ def dream(
         if not dry_run:
             memory.store.snapshot()
             if _nothing_is_new(memory, chosen.name, now):
-                reminders.prepare(memory)
+                reminders.prepare(memory, budget.seconds_left())
                 return Report(name, chosen.name, now, idle=True, usage=budget.usage())
         from dreaming.gate import Gate
 
@@ -68,7 +68,7 @@ def dream(
             _record(state, report, filed, start)
             state.notes.keep_parsed()
             memory.index.heal()  # or the next prompt would wait for it
-            reminders.prepare(memory)
+            reminders.prepare(memory, budget.seconds_left())
         return report
 
 
@@ -144,4 +144,4 @@ def _record(state: Dream, report: Report, filed: list[Edit], start: str | None) 
     page = [Edit(report.path, None, report.page())] if report.changes else []
     subject = f"Record dream {report.id}"
     store.apply([Change("report", subject, edits=(*page, *filed), events=(*state.events, summary), dream=report.id)])
-    store.maintain()
+    store.maintain(seconds=state.budget.seconds_left())

@@ -40,6 +40,9 @@ def run(dream: Dream) -> Iterator[Change]:
     tried = set(compared)
     done: list[str] = []
     while new := [claim for claim in _claims(dream) if _place(claim) not in tried]:
+        if dream.budget.out_of_time():
+            dream.unfinished = True
+            break
         tried.update(map(_place, new))
         neighbours, seen = Neighbours(_claims(dream)), set[frozenset[Claim]]()
         for start in range(0, len(new), _BATCH):

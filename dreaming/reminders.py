@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections import Counter, defaultdict
@@ -23,10 +24,14 @@ _KEPT_FOR = 30 * 86_400
 _ENOUGH = 3
 """So many sessions must agree before a note is promoted or quietened."""
 _MOST_NEEDS = 1000
+_LEAST_SECONDS = 5.0
 
 
-def prepare(memory: Memory) -> None:
-    """Compile the triggers of the notes that changed. Every dream ends with this, even one that found nothing new."""
+def prepare(memory: Memory, seconds: float = math.inf) -> None:
+    """Compile the triggers of the notes that changed. Every dream ends with this, even one that found nothing new.
+
+    What does not fit in `seconds`, or in a few if that is more, is left to the hooks and the next dream.
+    """
     events = memory.ledger.events
     facts = {
         "withheld": sorted(in_doubt(memory)),
@@ -35,7 +40,7 @@ def prepare(memory: Memory) -> None:
         "aliases": memory.settings.aliases,
         "basis": digest(memory.settings.fingerprint, len(events("adopted"))),
     }
-    refresh(memory, facts)
+    refresh(memory, facts, max(seconds, _LEAST_SECONDS))
     with suppress(OSError), os.scandir(folder(str(memory.root))) as entries:
         files = [(entry.path, entry.name.rpartition(".")[0], entry.stat().st_mtime) for entry in entries]
         active = {name for _, name, changed in files if changed > time.time() - _KEPT_FOR}

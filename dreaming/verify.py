@@ -8,7 +8,7 @@ from dataclasses import replace
 from dreaming.evidence import lapsing
 from dreaming.evidence.agenda import Agenda
 from dreaming.evidence.examine import Examiner, Ruling, batches
-from dreaming.evidence.gather import Inquiry, leads
+from dreaming.evidence.gather import Inquiry
 from dreaming.evidence.records import Records
 from dreaming.judges.base import Finding
 from dreaming.language.cues import cues
@@ -31,12 +31,12 @@ def run(dream: Dream) -> Iterator[Change]:
         return examiner.inquiry(dream.notes[claim.note], _as_judged(records, claim))
 
     # A large model may search for itself, and so find what the leads miss.
-    due = agenda.due(None if dream.model else lambda claim: leads(dream.memory, inquiry(claim)))
+    due = agenda.due(None if dream.model else inquiry)
     left = dict.fromkeys(due)
     chosen = due[: examiner.settings.max_claims]
     first = {claim.note: at for at, claim in reversed(list(enumerate(chosen)))}
     try:
-        for batch in batches(sorted(chosen, key=lambda claim: first[claim.note])):
+        for batch in batches(sorted(chosen, key=lambda claim: first[claim.note]), dream.budget):
             if dream.budget.out_of_time():
                 break
             inquiries = list(map(inquiry, batch))

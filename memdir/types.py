@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -130,6 +131,7 @@ class Claim:
         return Ref(self.note, self.line)
 
 
+@lru_cache(maxsize=1 << 17)
 def claim_key(text: str) -> str:
     return digest(" ".join(text.split()).rstrip(".。").casefold())
 

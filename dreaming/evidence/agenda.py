@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from dreaming.evidence.gather import Inquiry
 from dreaming.evidence.records import Records, strength
+from dreaming.evidence.scouting import reached
 from dreaming.language.overlap import bag, words
 from dreaming.language.sentences import plain
 from dreaming.language.values import literals
@@ -38,19 +41,17 @@ class Agenda:
                 self._read[path] = max(extent, self._read.get(path, extent))
         self._newly_read: dict[str, list[int]] = {}
 
-    def due(self, leads: Callable[[Claim], Callable[[Collection[str]], bool]] | None = None) -> list[Claim]:
+    def due(self, inquiry: Callable[[Claim], Inquiry] | None = None) -> list[Claim]:
         """Preloaded claims first, then those that new turns touch, then by volatility, use and time since a check.
 
-        `leads` tells whether a claim would be judged by some transcripts. If by no new one, a settled claim stays so.
+        Given how to make its `inquiry`, a settled claim stays so if no new transcript would be among its evidence.
         """
         notes, records = self._dream.notes, self._records
         claims = list({(c.note, c.key): c for c in notes.claims() if not notes[c.note].generated}.values())
         touched = self._touched(claims)
-
-        def is_reopened(claim: Claim) -> bool:
-            return not leads or self._dream.budget.out_of_time() or leads(claim)(self._newly_read)
-
-        due = [claim for claim in claims if self._is_unsettled(claim) or (claim.key in touched and is_reopened(claim))]
+        doubted = [claim for claim in claims if claim.key in touched and not self._is_unsettled(claim)]
+        spared = set(self._out_of_reach(doubted, inquiry)) if inquiry and doubted else set()
+        due = [claim for claim in claims if self._is_unsettled(claim) or (claim.key in touched and claim not in spared)]
         uses = self._dream.memory.index.uses() if due else {}
 
         def rank(claim: Claim) -> tuple[bool, bool, bool, int, str]:
@@ -66,6 +67,15 @@ class Agenda:
         if not self._newly_read and set(waiting) == self._waiting:
             return []
         return [{"kind": "verified", "read": self._newly_read, "waiting": waiting}]
+
+    def _out_of_reach(self, claims: list[Claim], inquiry: Callable[[Claim], Inquiry]) -> Iterator[Claim]:
+        """Those that no new transcript bears on, as far as there is time to tell."""
+        with closing(reached(self._dream.memory, map(inquiry, claims), len(claims), self._newly_read)) as answers:
+            for claim in claims:
+                if self._dream.budget.out_of_time():
+                    return
+                if not next(answers):
+                    yield claim
 
     def _is_unsettled(self, claim: Claim) -> bool:
         last = self._records.last(claim)

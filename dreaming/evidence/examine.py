@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from dreaming.evidence import corrections
@@ -23,9 +23,12 @@ from memdir.types import Claim, Evidence, Session
 
 if TYPE_CHECKING:
     from memdir import Memory
+    from memdir.models.budget import Budget
     from memdir.notes.note import Note
 
-_BATCH = 100
+_BATCH, _LEAST_BATCH = 100, 4
+_SLOW_PACE = 5.0
+"""Seconds for a claim, until a batch has shown how long they take."""
 _SAME_SITTING = timedelta(hours=1)
 """How long after a session's last turn its own note may be dated and still have been written in it."""
 
@@ -163,20 +166,22 @@ class Examiner:
         return {self._memory.settings.project(name) for name in {s.project for s in self._sessions.values()} if name}
 
 
-def batches(claims: Sequence[Claim]) -> Iterator[list[Claim]]:
-    """Runs of claims to examine at once. A note's claims stay together, as each tells what a turn is not about."""
-    batch: list[Claim] = []
-    for _, own in groupby(claims, key=lambda claim: claim.note):
-        for claim in own:
-            batch.append(claim)
-            if len(batch) >= 2 * _BATCH:
-                yield batch
-                batch = []
-        if len(batch) >= _BATCH:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+def batches(claims: Sequence[Claim], budget: Budget | None = None) -> Iterator[list[Claim]]:
+    """Runs of claims to examine at once. A note's claims stay together, as each tells what a turn is not about.
+
+    A batch cannot be stopped, so none is larger than the time that is left in `budget` allows, at the last one's pace.
+    """
+    start, pace = 0, _SLOW_PACE
+    while start < len(claims):
+        left = budget.seconds_left() if budget else math.inf
+        size = _BATCH if left >= 2 * _BATCH * pace else max(_LEAST_BATCH, int(left / pace / 2))
+        end, most = min(start + size, len(claims)), min(start + 2 * size, len(claims))
+        while end < most and claims[end].note == claims[end - 1].note:
+            end += 1
+        yield list(claims[start:end])
+        if budget and left < math.inf:
+            pace = max((left - budget.seconds_left()) / (end - start), pace / 4, 1e-6)  # some claims are quick by luck
+        start = end
 
 
 def _is_later(one: datetime | None, other: datetime | None) -> bool:

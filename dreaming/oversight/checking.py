@@ -67,7 +67,7 @@ def check(
     claims = [claim for claim in notes.claims() if not notes[claim.note].generated]
     checked: list[Checked] = []
     unjudged, doubts = 0, Doubts(memory.ledger.events)
-    for batch in batches(claims):
+    for batch in batches(claims, budget):
         inquiries = [examiner.inquiry(notes[claim.note], claim) for claim in batch]
         rulings = [None] * len(batch) if budget.out_of_time() else examiner.examine(inquiries)
         for inquiry, answer in zip(inquiries, rulings, strict=True):

@@ -60,6 +60,9 @@ def link_notes(dream: Dream) -> Iterator[Change]:
 
 
 def _names(text: str) -> set[str]:
+    lower = text.lower()
+    if text.isascii() and not any(map(lower.__contains__, ("note", "memory", "see", "per ", "per:", "cf."))):
+        return set()  # much quicker than the pattern, which every dream tries on every note
     return {fold(match[1] or match[2]) for match in _NAMED.finditer(text)}
 
 

@@ -7,8 +7,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -58,6 +58,9 @@ class Passage:
         return Ref(self.path, self.line)
 
 
+Found = dict[tuple[str, int, Filters], list[Passage]]
+
+
 class Index:
     """Safe to share between threads, and to use from many processes at once."""
 
@@ -67,6 +70,7 @@ class Index:
         self._db: sqlite3.Connection | None = None
         self._inode = 0
         self._threads = threading.RLock()
+        self._noted: Found | None = None
         self._checked = ""
         self._trusted_until = 0.0
 
@@ -125,9 +129,30 @@ class Index:
             known, asked = memo(db, "found", _MOST_FOUND), (text, limit, filters)
             if asked not in known:
                 known[asked] = query(db)
+            if self._noted is not None:
+                self._noted[asked] = known[asked]
             return list(known[asked])
 
         return self.run(query if files or hastily else remembered, fresh=False)
+
+    def attach(self) -> None:
+        """Let `find` read the index as another process has left it, without bringing it up to date."""
+        with self._threads:
+            self._open()
+
+    @contextmanager
+    def noting(self) -> Iterator[Found]:
+        """Collect what `find` returns and would keep in this block, for another process to `adopt`."""
+        with self._threads:
+            self._noted = {}
+            try:
+                yield self._noted
+            finally:
+                self._noted = None
+
+    def adopt(self, found: Found) -> None:
+        if found:
+            self.run(lambda db: memo(db, "found", _MOST_FOUND).update(found), fresh=False)
 
     def uses(self) -> dict[str, int]:
         """How often each note was read: through memctl, and by agents in the captured sessions."""

@@ -7,11 +7,13 @@ import math
 import re
 import sqlite3
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from string import ascii_lowercase
+from typing import cast
 
 from memdir.search.database import SHELVES, Row, memo, recall, rows_at
 from memdir.search.scope import Scope
@@ -32,6 +34,10 @@ _HASTE = 4
 _STEM = 4
 _MOST_COUNTED, _MOST_LISTS = 100_000, 3_000
 """How many counts, and lists of postings, are remembered for later queries."""
+_LONGEST_LIST, _MOST_KEYS = 50_000, 4_000_000
+"""How many postings of one word are held whole, and of all words."""
+_QUERY_COST = 200
+"""What any query costs, in postings read."""
 _LONGEST_ENDING, _LEAST_INSIDE = 2, 5
 _MOST_SCANNED = 20_000
 """Passages in a memory, past which only the words of its notes are read through for a part of one."""
@@ -187,29 +193,87 @@ def _read_shelf(db: sqlite3.Connection, shelf: str, words: list[Word], scope: Sc
         word.common |= shelf in ("notes", "said")
     common = sorted(common, key=lambda word: -word.weight)[: _MOST_COMMON // haste]
     leading = common[:1] if max(spent, default=0) < budget // 4 else []
-    matches = [(word, _any([word])) for word in rare + leading]
+    reader, found = _Shelf(db, shelf, scope), set[int]()
+    for word in rare:
+        word.keys += (keys := reader.holding(word))
+        found.update(keys if common else ())
+    for word in leading:
+        word.keys += reader.matching(_any([word]), newest=budget)
     for word in common:
-        if others := [other for other in (rare + common if word in leading else rare + leading) if other is not word]:
-            matches.append((word, f"{_any([word])} AND ({_any(others)})"))
-    filtered = scope.files is not None or not scope.roles.issuperset(SHELVES[shelf])
-    for word, match in matches:
-        found = _postings(db, shelf, match, scope, budget if leading and word in common else None)
-        word.keys += scope.narrow(found) if filtered else found
+        if not leading:
+            word.keys += reader.beside(word, rare, found)
+        elif others := [other for other in (rare + common if word in leading else rare + leading) if other is not word]:
+            word.keys += reader.matching(_both(word, others), newest=budget)
 
 
-def _postings(db: sqlite3.Connection, shelf: str, match: str, scope: Scope, newest: int | None) -> list[int]:
-    """The keys that match in the spans of `scope`: the `newest` so many, or all, which is quicker for each."""
-    known, asked = memo(db, "postings", _MOST_LISTS), (shelf, match, newest, *scope.spans)
-    if asked in known:
-        return list(known[asked])
-    keys: list[int] = []
-    for span in scope.spans:
-        last = f"ORDER BY rowid DESC LIMIT {newest - len(keys)}" if newest else ""
-        rows = f"SELECT rowid FROM {shelf}(?) WHERE rowid >= ? AND rowid < ? {last}"
-        keys += json.loads(db.execute(f"SELECT json_group_array(rowid) FROM ({rows})", (match, *span)).fetchone()[0])
-    if len(keys) <= 2 * POSTINGS:
-        known[asked] = array("q", keys)
-    return keys
+@dataclass
+class _Held:
+    """The whole postings of words that are asked for again and again, as in a dream."""
+
+    lists: dict[str, array[int]] = field(default_factory=dict)
+    spent: Counter[str] = field(default_factory=Counter)
+    """What the queries for each word had cost until then."""
+    size: int = 0
+
+
+class _Shelf:
+    """Reads the keys of the passages in `scope`, on one shelf."""
+
+    def __init__(self, db: sqlite3.Connection, name: str, scope: Scope) -> None:
+        self._db, self._name, self._scope = db, name, scope
+        self._filtered = scope.files is not None or not scope.roles.issuperset(SHELVES[name])
+        self._known, held = memo(db, "postings", _MOST_LISTS), memo(db, "held", len(SHELVES))
+        if name not in held or held[name].size > _MOST_KEYS // len(SHELVES):
+            held[name] = _Held()
+        self._held: _Held = held[name]
+
+    def holding(self, word: Word) -> list[int]:
+        parts = self._parts(word, int(word.counts[self._name] * self._scope.share))
+        return self.matching(_any([word])) if parts is None else self._narrow(list(chain(*parts)))
+
+    def beside(self, word: Word, others: list[Word], theirs: set[int]) -> list[int]:
+        """Those that hold `word` and one of `others`, whose own are `theirs`."""
+        if not theirs:
+            return []
+        parts = self._parts(word, len(theirs))
+        return self.matching(_both(word, others)) if parts is None else sorted(theirs.intersection(chain(*parts)))
+
+    def matching(self, match: str, newest: int | None = None) -> list[int]:
+        """Of the `newest` so many in the spans of the scope, or of all, which is quicker for each."""
+        asked = (self._name, match, newest, *self._scope.spans)
+        if asked in self._known:
+            return self._narrow(list(self._known[asked]))
+        keys: list[int] = []
+        for span in self._scope.spans:
+            keys += self._read(match, span, f"ORDER BY rowid DESC LIMIT {newest - len(keys)}" if newest else "")
+        if len(keys) <= 2 * POSTINGS:
+            self._known[asked] = array("q", keys)
+        return self._narrow(keys)
+
+    def _parts(self, word: Word, cost: int) -> list[array[int]] | None:
+        """Its keys in each span, once the queries for it have cost as much as reading them all."""
+        held, term, count = self._held, word.term, word.counts[self._name]
+        if term not in held.lists:
+            held.size += 0 if term in held.spent else _QUERY_COST
+            if count > min(held.spent[term], _LONGEST_LIST):
+                held.spent[term] += _QUERY_COST + cost
+                return None
+            held.lists[term] = array("q", sorted(self._read(_any([word]), (0, 2**63 - 1))))
+            held.size += count
+        keys = held.lists[term]
+        return [keys[bisect_left(keys, start) : bisect_left(keys, stop)] for start, stop in self._scope.spans]
+
+    def _read(self, match: str, span: tuple[int, int], last: str = "") -> list[int]:
+        rows = f"SELECT rowid FROM {self._name}(?) WHERE rowid >= ? AND rowid < ? {last}"
+        (keys,) = self._db.execute(f"SELECT json_group_array(rowid) FROM ({rows})", (match, *span)).fetchone()
+        return cast(list[int], json.loads(keys))
+
+    def _narrow(self, keys: list[int]) -> list[int]:
+        return self._scope.narrow(keys) if self._filtered else keys
+
+
+def _both(word: Word, others: list[Word]) -> str:
+    return f"{_any([word])} AND ({_any(others)})"
 
 
 def _any(words: list[Word]) -> str:
