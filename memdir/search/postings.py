@@ -89,7 +89,7 @@ def look_up(
     kept = [word for word in kept if word.origin in origins]
     for shelf, roles in SHELVES.items():
         if scope.roles.intersection(roles):
-            _read_shelf(db, shelf, kept, scope, haste=_HASTE if hastily else 1)
+            _read_shelf(_Shelf(db, shelf, scope, holds=not loosely), kept, haste=_HASTE if hastily else 1)
     return kept
 
 
@@ -179,13 +179,13 @@ def _slips(term: str) -> Iterator[str]:
         yield from (head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:]))
 
 
-def _read_shelf(db: sqlite3.Connection, shelf: str, words: list[Word], scope: Scope, haste: int) -> None:
+def _read_shelf(reader: _Shelf, words: list[Word], haste: int) -> None:
     """Read the rarest words in full, as far as the budget goes, and a few common ones where they stand beside those.
 
     If the rare words lead to few passages, the first common one leads to more: the newest that hold it, and those
     that hold it with another word.
     """
-    budget = int(POSTINGS / scope.share / haste)
+    shelf, budget = reader.name, int(POSTINGS / reader.scope.share / haste)
     present = sorted((word for word in words if shelf in word.counts), key=lambda word: word.counts[shelf])
     spent = [total for total in accumulate(word.counts[shelf] for word in present) if total <= budget]
     rare, common = present[: len(spent)], present[len(spent) :]
@@ -193,10 +193,10 @@ def _read_shelf(db: sqlite3.Connection, shelf: str, words: list[Word], scope: Sc
         word.common |= shelf in ("notes", "said")
     common = sorted(common, key=lambda word: -word.weight)[: _MOST_COMMON // haste]
     leading = common[:1] if max(spent, default=0) < budget // 4 else []
-    reader, found = _Shelf(db, shelf, scope), set[int]()
+    found: list[int] = []
     for word in rare:
         word.keys += (keys := reader.holding(word))
-        found.update(keys if common else ())
+        found += keys
     for word in leading:
         word.keys += reader.matching(_any([word]), newest=budget)
     for word in common:
@@ -217,10 +217,10 @@ class _Held:
 
 
 class _Shelf:
-    """Reads the keys of the passages in `scope`, on one shelf."""
+    """Reads the keys of the passages in `scope`, on one shelf. Holding words whole pays only over many queries."""
 
-    def __init__(self, db: sqlite3.Connection, name: str, scope: Scope) -> None:
-        self._db, self._name, self._scope = db, name, scope
+    def __init__(self, db: sqlite3.Connection, name: str, scope: Scope, holds: bool) -> None:
+        self._db, self.name, self.scope, self._holds = db, name, scope, holds
         self._filtered = scope.files is not None or not scope.roles.issuperset(SHELVES[name])
         self._known, held = memo(db, "postings", _MOST_LISTS), memo(db, "held", len(SHELVES))
         if name not in held or held[name].size > _MOST_KEYS // len(SHELVES):
@@ -228,23 +228,23 @@ class _Shelf:
         self._held: _Held = held[name]
 
     def holding(self, word: Word) -> list[int]:
-        parts = self._parts(word, int(word.counts[self._name] * self._scope.share))
+        parts = self._parts(word, int(word.counts[self.name] * self.scope.share))
         return self.matching(_any([word])) if parts is None else self._narrow(list(chain(*parts)))
 
-    def beside(self, word: Word, others: list[Word], theirs: set[int]) -> list[int]:
+    def beside(self, word: Word, others: list[Word], theirs: list[int]) -> list[int]:
         """Those that hold `word` and one of `others`, whose own are `theirs`."""
         if not theirs:
             return []
         parts = self._parts(word, len(theirs))
-        return self.matching(_both(word, others)) if parts is None else sorted(theirs.intersection(chain(*parts)))
+        return self.matching(_both(word, others)) if parts is None else sorted({*theirs}.intersection(chain(*parts)))
 
     def matching(self, match: str, newest: int | None = None) -> list[int]:
         """Of the `newest` so many in the spans of the scope, or of all, which is quicker for each."""
-        asked = (self._name, match, newest, *self._scope.spans)
+        asked = (self.name, match, newest, *self.scope.spans)
         if asked in self._known:
             return self._narrow(list(self._known[asked]))
         keys: list[int] = []
-        for span in self._scope.spans:
+        for span in self.scope.spans:
             keys += self._read(match, span, f"ORDER BY rowid DESC LIMIT {newest - len(keys)}" if newest else "")
         if len(keys) <= 2 * POSTINGS:
             self._known[asked] = array("q", keys)
@@ -252,7 +252,9 @@ class _Shelf:
 
     def _parts(self, word: Word, cost: int) -> list[array[int]] | None:
         """Its keys in each span, once the queries for it have cost as much as reading them all."""
-        held, term, count = self._held, word.term, word.counts[self._name]
+        held, term, count = self._held, word.term, word.counts[self.name]
+        if not self._holds:
+            return None
         if term not in held.lists:
             held.size += 0 if term in held.spent else _QUERY_COST
             if count > min(held.spent[term], _LONGEST_LIST):
@@ -261,15 +263,15 @@ class _Shelf:
             held.lists[term] = array("q", sorted(self._read(_any([word]), (0, 2**63 - 1))))
             held.size += count
         keys = held.lists[term]
-        return [keys[bisect_left(keys, start) : bisect_left(keys, stop)] for start, stop in self._scope.spans]
+        return [keys[bisect_left(keys, start) : bisect_left(keys, stop)] for start, stop in self.scope.spans]
 
     def _read(self, match: str, span: tuple[int, int], last: str = "") -> list[int]:
-        rows = f"SELECT rowid FROM {self._name}(?) WHERE rowid >= ? AND rowid < ? {last}"
+        rows = f"SELECT rowid FROM {self.name}(?) WHERE rowid >= ? AND rowid < ? {last}"
         (keys,) = self._db.execute(f"SELECT json_group_array(rowid) FROM ({rows})", (match, *span)).fetchone()
         return cast(list[int], json.loads(keys))
 
     def _narrow(self, keys: list[int]) -> list[int]:
-        return self._scope.narrow(keys) if self._filtered else keys
+        return self.scope.narrow(keys) if self._filtered else keys
 
 
 def _both(word: Word, others: list[Word]) -> str:
