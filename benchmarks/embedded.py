@@ -15,6 +15,7 @@ import numpy as np
 from memdir.models.embedded import ENTAILER, RERANKER, SECOND_OPINION
 from memdir.models.encoders import Classifier
 from memdir.models.hub import fetch
+from memdir.models.reader import Reader
 from memdir.progress import SILENT
 
 
@@ -34,7 +35,8 @@ def main() -> None:
     arguments = parser.parse_args()
     pairs = sample(arguments.data, arguments.pairs)
     for source in (ENTAILER, SECOND_OPINION, RERANKER):
-        models = [Classifier(fetch(source, SILENT), source.weights, integers) for integers in (False, True)]
+        kind = Reader if source == SECOND_OPINION else Classifier
+        models = [kind(fetch(source, SILENT), source.weights, integers) for integers in (False, True)]
         logits, seconds = [[], []], [0.0, 0.0]
         for pair in pairs:  # in turns, so that both meet the same load
             for side, model in enumerate(models):
@@ -43,7 +45,10 @@ def main() -> None:
                 seconds[side] += time.process_time() - start
         exact, rounded = scores = np.array(logits)
         print(f"{source.repo}: {seconds[1] / len(pairs) * 1000:.0f} ms a pair, {seconds[0] / seconds[1]:.2f}x as fast")
-        if source != RERANKER:
+        if source == SECOND_OPINION:
+            exact, rounded = 1 / (1 + np.exp(-scores[:, :, :2]))
+            print(f"  the same verdict on {((exact > 0.5) == (rounded > 0.5)).all(1).sum()} of {len(pairs)}")
+        elif source == ENTAILER:
             exact, rounded = np.exp(scores) / np.exp(scores).sum(-1, keepdims=True)
             print(f"  the same label on {(exact.argmax(1) == rounded.argmax(1)).sum()} of {len(pairs)}")
         moved = abs(exact - rounded).max(1)

@@ -1,9 +1,10 @@
 """Fit the weights of the `rules` and `local` judges on the cases outside `cases/unseen/`, and write them.
 
-python benchmarks/fit_verdicts.py [--cache DIR]
+python benchmarks/fit_verdicts.py [--cache DIR] [--tuned]
 
 A label belongs to a claim, not to one excerpt, so each model is fitted on the excerpt that it scores highest.
 Every weight has a sign given here and is drawn toward a small value of that sign, since the cases are few.
+The tuned model's answers are weighed only on the cases that it was not tuned on.
 The figures printed are cross-validated, with the claims of one case always in the same fold.
 """
 
@@ -20,7 +21,8 @@ import numpy as np
 from verdict_examples import Example, examples
 
 from dreaming.judges.fitted import Linear
-from dreaming.judges.verdicts.scoring import Scored, score
+from dreaming.judges.verdicts.scoring import score
+from dreaming.judges.verdicts.shortlist import Scored
 from dreaming.judges.verdicts.weights import Score, Weights, probe_of
 from memdir.models.embedded import EmbeddedModels
 
@@ -53,12 +55,12 @@ SIGNS = {
     "local.shown": f"{SHOWN} {BY_MODELS}",
     "local.support": f"{SUPPORT} follows part_follows -conflicts alike",
 }
-AGAINST_AGAIN = "conflicts_again -follows_again rival_follows_again"
+DOUBTS = "opinion by_words rival_follows -restored_later -suits_another_claim -other_setting -taken_back"
 SIGNS |= {
-    "second.swap": f"{SIGNS['local.swap']} follows_again -conflicts_again",
-    "second.spoken": f"{SIGNS['local.spoken']} {AGAINST_AGAIN}",
-    "second.shown": f"{SIGNS['local.shown']} {AGAINST_AGAIN}",
-    "second.support": f"{SIGNS['local.support']} follows_again -conflicts_again",
+    "tuned.swap": "pointed by_words follows -conflicts",
+    "tuned.spoken": DOUBTS,
+    "tuned.shown": DOUBTS,
+    "tuned.support": "opinion -conflicts cover_anywhere weakest_part -value_elsewhere -name_nowhere -disputed_since",
 }
 STAGES = [
     ["swap"],
@@ -67,10 +69,11 @@ STAGES = [
     ["local.swap"],
     ["local.spoken", "local.shown"],
     ["local.support"],
-    ["second.swap"],
-    ["second.spoken", "second.shown"],
-    ["second.support"],
+    ["tuned.swap"],
+    ["tuned.spoken", "tuned.shown"],
+    ["tuned.support"],
 ]
+FOLDER = Path(str(files("dreaming.judges.verdicts")))
 PRIOR, PULL, PROBE_PULL, FOLDS, STEPS = 0.7, 0.6, 0.25, 5, 250
 
 
@@ -149,45 +152,43 @@ def report(stage: list[str], data: list[Bag], chances: list[float]) -> None:
     print("  (right/wrong at or above)", flush=True)
 
 
-def fit_all(found: list[Example], models: EmbeddedModels, inspect=report) -> tuple[dict, dict]:
-    """Each stage is fitted on the scores that the stages before it give."""
-    weights, probes, serious = {model: {"bias": 0.0} for model in SIGNS}, {}, {}
-    for stage in STAGES:
+def fit_all(found: list[Example], models: EmbeddedModels, stages: list[list[str]]) -> tuple[dict, dict]:
+    """Each stage is fitted on the scores that the stages before it give. The others keep their weights."""
+    weights, probes = (json.loads((FOLDER / name).read_bytes()) for name in ("weights.json", "probes.json"))
+    weights = {model: weights.get(model, {"bias": 0.0}) for model in SIGNS}
+    for stage in stages:
         judge, _, question = stage[0].rpartition(".")
         linear = {model: Linear(own) for model, own in weights.items()}
         used = [example for example in found if example.label != "kept" or question != "support"]
         used = [example for example in used if example.wanted or question != "swap"]
-        if question != "support":  # spare the entailment models
+        used = [example for example in used if example.held_out or judge != "tuned"]
+        if judge == "local" and question != "support":  # spare the entailment model
             linear["rules.support"] = Linear({"bias": -30})
-        if judge == "second":  # chosen by held-out scores, since the smaller model's probe has seen these cases
-            used = [example for example in used if id(example) in serious[question == "support"]]
-        models.second_opinion = judge == "second"
+        models.second_opinion = judge == "tuned"
         cases = [example.case for example in used]
-        scored = score(cases, models if judge in ("local", "second") else None, Weights(linear, probes, 0.0))
+        scored = score(cases, models if judge in ("local", "tuned") else None, Weights(linear, probes))
         data = [bag for bag in bags(stage, list(zip(used, scored, strict=True))) if bag.scores]
         fitted, probe, chances = fit(stage, data)
-        inspect(stage, data, chances)
+        report(stage, data, chances)
         weights |= fitted
         if probe:
             probes[probe_of(stage[0])] = probe
-        if judge == "local":
-            above = zip(data, chances, strict=True)
-            serious[question == "support"] = {id(bag.example) for bag, p in above if p >= Weights.worth_asking_again}
     return weights, probes
 
 
 def write(weights: dict, probes: dict) -> None:
-    folder = Path(str(files("dreaming.judges.verdicts")))
-    (folder / "weights.json").write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
-    (folder / "probes.json").write_text(json.dumps(probes, separators=(",", ":")) + "\n", encoding="utf-8")
+    (FOLDER / "weights.json").write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
+    (FOLDER / "probes.json").write_text(json.dumps(probes, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the models' scores between runs")
+    parser.add_argument("--tuned", action="store_true", help="fit only the weights of the tuned model's answers")
     arguments = parser.parse_args()
+    stages = [stage for stage in STAGES if stage[0].startswith("tuned") or not arguments.tuned]
     with tempfile.TemporaryDirectory() as scratch:
-        write(*fit_all(examples(Path(scratch)), EmbeddedModels(arguments.cache or Path(scratch))))
+        write(*fit_all(examples(Path(scratch)), EmbeddedModels(arguments.cache or Path(scratch)), stages))
 
 
 if __name__ == "__main__":

@@ -2,13 +2,14 @@
 
 import random
 import re
+import zlib
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 
 from casefiles import CASES, load, note_text, session_id, squeezed, write_session
 
-from dreaming.evidence.gather import Inquiry, gather
+from dreaming.evidence.gather import Inquiry, Transcript, gather
 from dreaming.judges.base import Case
 from dreaming.language.overlap import bag, cover, words
 from memdir import Memory
@@ -27,9 +28,17 @@ class Example:
     case: Case
     lines: list[int] = field(default_factory=list)
     wanted: dict = field(default_factory=dict)
-    """For a wrong claim, what its correction must and must not say."""
+    """For a wrong claim, what its correction must and must not say, and perhaps the `old` words and the `new`."""
+
+    @property
+    def held_out(self) -> bool:
+        """Whether the larger model is never tuned on it, so that its answers can be weighed on it."""
+        return zlib.crc32(f"held out: {self.source}".encode()) % 6 == 0
 
     def is_mended_by(self, text: str) -> bool:
+        if self.wanted.get("old"):
+            right = self.case.claim.text.replace(self.wanted["old"], self.wanted["new"])
+            return bag(text) == bag(right)
         gone = any(squeezed(words) in squeezed(text) for words in self.wanted["gone"])
         return not gone and all(re.search(pattern, text, re.I) for pattern in self.wanted.get("has", []))
 
@@ -64,30 +73,40 @@ def examples(scratch: Path) -> list[Example]:
                 x for x in case.excerpts if not inquiry.written or x.turn.time > inquiry.written - timedelta(hours=1)
             ]
         example.case = replace(case, excerpts=tuple(excerpts))
-    return [example for _, example in found] + _contrasts(scratch)
+    return [example for _, example in found] + contrasts(scratch)
 
 
-def _contrasts(scratch: Path) -> list[Example]:
-    """The one-line sessions of `extra-*.txt`, each a project of a second memory."""
-    memory, found, inquiries = Memory.init(scratch / "contrasts"), [], []
+def contrasts(scratch: Path) -> list[Example]:
+    """The one-line sessions of `extra-*.txt`. Every turn that counts is an excerpt."""
+    memory, found = Memory.init(scratch / "contrasts"), {}
     for path in sorted(CASES.glob("extra-*.txt")):
-        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines()[1:]):
+        for number, line in enumerate(filter(None, path.read_text(encoding="utf-8").splitlines()[1:])):
             mark, _, text = line.partition(" ")
             if mark == "=":
                 title, claim, lead = (text + " ").split(" | ", 2)
                 continue
-            name, (text, _, pattern) = (
-                f"{path.stem}-{number}",
-                text.rpartition(" => ") if mark[0] == "-" else (text, "", ""),
-            )
-            steps = re.split(
-                r" // (?=\w+: )", f"{lead.strip()} // {_with_kind(text)}" if "^" in mark else _with_kind(text)
-            )
-            _capture(memory, scratch, name, ["\n".join(steps).replace(" \\n ", "\n  ")])
-            inquiries.append(Inquiry(Claim(f"{name}.md", 1, claim, "item", title), project=name))
-            wanted = {"gone": [claim], "has": [pattern]} if pattern else {}
-            found.append(Example(claim, _MARKS[mark[0]], Case(inquiries[-1].claim, None, ()), wanted=wanted))
-    return [replace(example, case=case) for example, case in zip(found, gather(memory, inquiries), strict=True)]
+            name = f"{path.stem}-{number}"
+            text, _, mending = text.rpartition(" => ") if mark[0] == "-" else (text, "", "")
+            script = f"{lead.strip()} // {_with_kind(text)}" if "^" in mark else _with_kind(text)
+            script = re.sub(r" // (?=\w+: )", "\n", script).replace(" \\n ", "\n  ")
+            file = write_session(scratch / "lines", name, 1, script, memory.root)
+            case = Case(Claim(f"{name}.md", 1, claim, "item", title), None, ())
+            found[file.stem] = Example(claim, _MARKS[mark[0]], case, wanted=_wanted(claim, mending))
+    memory.capture(scratch / "lines")
+    for session in memory.transcripts.sessions():
+        transcript, example = Transcript(memory.transcripts.turns(session.path)), found[Path(session.path).stem]
+        excerpts = [transcript.excerpt(at, turn.text) for at, turn in enumerate(transcript.turns) if turn.counts]
+        example.case = replace(example.case, excerpts=tuple(excerpts))
+    return list(found.values())
+
+
+def _wanted(claim: str, mending: str) -> dict:
+    old, exact, new = mending.partition(" >> ")
+    if exact:
+        return {"gone": [claim], "has": [re.escape(new)], "old": old, "new": new}
+    if mending == "*":
+        return {"gone": [claim], "has": ["(?!)"], "old": "", "new": ""}
+    return {"gone": [claim], "has": [mending]} if mending else {}
 
 
 def _with_kind(script: str) -> str:

@@ -8,11 +8,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Case, Excerpt
 from dreaming.language.overlap import bag, shared, words
 from dreaming.language.sentences import plain
+from dreaming.language.values import distinctive
+from memdir.search.passages import pieces
 from memdir.text import squeeze
 from memdir.types import Claim, Role, Turn
 
@@ -27,9 +30,13 @@ _SEARCHES: tuple[tuple[tuple[Role, ...], int], ...] = (
     (("assistant", "call"), 6),
 )
 _FEW_TRANSCRIPTS = 100
+_BEST_FEW = 4
+"""Among the best hits, one that has a file's or an identifier's name from the claim needs no other word."""
 _NEAR, _FAR = 5, 60
 """How many turns away context is taken from: any turn, and the user's."""
 _SHORT_TURN = 800
+_FIRST_PASSAGES = 8
+"""Of a long result, when only its command matches the claim."""
 _ECHOING = re.compile(
     r"(?i)task|agent|taskoutput|todowrite|exitplanmode|(?:spawn|wait|close)_agent|update_plan"
     r"|(?:multi|notebook)?edit|write(?:_file)?|apply_patch|replace"
@@ -54,14 +61,13 @@ def gather(memory: Memory, inquiries: Sequence[Inquiry]) -> list[Case]:
     """Build a case for each claim. Each transcript is read once for all of them."""
     hits: dict[str, list[tuple[int, int, Passage]]] = defaultdict(list)
     for number, inquiry in enumerate(inquiries):
-        search = _Search(memory, inquiry)
-        for rank, passage in (hit for roles, limit in _SEARCHES for hit in search.hits(roles, limit)):
+        for rank, passage in _Search(memory, inquiry):
             hits[passage.path].append((number, rank, passage))
     found: list[dict[tuple[str, int], tuple[float, Excerpt]]] = [{} for _ in inquiries]
     for path, wanted in hits.items():
-        transcript = _Transcript(memory.transcripts.turns(path))
+        transcript = Transcript(memory.transcripts.turns(path))
         for number, rank, passage in sorted(wanted, key=lambda hit: (hit[2].role in ("assistant", "call"), hit[1])):
-            for distance, (at, text) in enumerate(transcript.follow(passage)):
+            for distance, (at, text) in enumerate(transcript.follow(passage, inquiries[number].claim)):
                 if (path, at) not in found[number] and not transcript.echoes(at, text, inquiries[number].claim):
                     found[number][path, at] = rank + 2 * distance, transcript.excerpt(at, text)
     return [Case(inquiry.claim, inquiry.written, _best(own)) for inquiry, own in zip(inquiries, found, strict=True)]
@@ -70,6 +76,11 @@ def gather(memory: Memory, inquiries: Sequence[Inquiry]) -> list[Case]:
 def leads(memory: Memory, inquiry: Inquiry) -> Callable[[Collection[str]], bool]:
     """A test of whether the claim's case would be built from any of some transcripts. It reads none."""
     return _Search(memory, inquiry).reaches
+
+
+def sources(memory: Memory, inquiry: Inquiry) -> set[str]:
+    """The transcripts that the claim's case would be built from. It reads none."""
+    return {passage.path for _, passage in _Search(memory, inquiry)}
 
 
 def _best(found: dict[tuple[str, int], tuple[float, Excerpt]]) -> tuple[Excerpt, ...]:
@@ -87,6 +98,10 @@ class _Search:
         self._inquiry, self._find = inquiry, partial(memory.index.find, query)
         self._project = None if inquiry.project in ("", "*") else inquiry.project
         self._wanted, self._size = words(query), len(words(text))
+        self._names = distinctive(claim.text)
+
+    def __iter__(self) -> Iterator[tuple[int, Passage]]:
+        return (hit for roles, limit in _SEARCHES for hit in self.hits(roles, limit))
 
     def hits(self, roles: tuple[Role, ...], limit: int) -> Iterator[tuple[int, Passage]]:
         """Each with its rank among those of its kind."""
@@ -118,7 +133,8 @@ class _Search:
 
     def _close_enough(self, ranked: list[Passage]) -> Iterator[tuple[int, Passage]]:
         for rank, passage in enumerate(ranked):
-            if shared(self._wanted, bag(passage.text)) >= self._size * _least_share(passage):
+            enough = shared(self._wanted, bag(passage.text)) >= self._size * _least_share(passage)
+            if enough or (rank < _BEST_FEW and any(name in passage.text for name in self._names)):
                 yield rank, passage
 
 
@@ -135,11 +151,11 @@ def _least_share(passage: Passage) -> float:
     return 0.15 + (0.15 if passage.role == "user" else 0.25) * min(1, len(passage.text) / _SHORT_TURN)
 
 
-class _Transcript:
+class Transcript:
     def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns = turns
 
-    def follow(self, hit: Passage) -> Iterator[tuple[int, str]]:
+    def follow(self, hit: Passage, claim: Claim) -> Iterator[tuple[int, str]]:
         """The hit if it counts, then what answers it. The agent's words only lead to the reply or the result."""
         if hit.turn >= len(self.turns):
             return
@@ -157,6 +173,10 @@ class _Transcript:
         for at in [*results[:1], *replies] if turn.role == "call" else [*replies, *results[:1]]:
             if len(self.turns[at].text) <= _SHORT_TURN:
                 yield at, self.turns[at].text
+            elif turn.role == "call" and at in results:
+                wanted = words(plain(claim.text))
+                passages = (text for _, text in islice(pieces(self.turns[at].text), _FIRST_PASSAGES))
+                yield at, max(passages, key=lambda text: shared(wanted, bag(text)), default="")
 
     def excerpt(self, at: int, passage: str) -> Excerpt:
         before = self._context(range(at - 1, max(-1, at - _FAR), -1))

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 
-from dreaming.evidence.gather import _SEARCHES, Inquiry, _Search, leads
+from dreaming.evidence.gather import Inquiry, leads, sources
 from memdir import Memory
 from memdir.search.index import Found
 from memdir.workers import Workers
@@ -26,9 +26,9 @@ def reached(
     workers = Workers(memory.progress) if memory.workers.given else memory.workers  # a cluster has no index
     scout = _Scout(memory, tuple(paths), thorough=count <= _MOST_KEPT)
     with closing(workers.map(scout, inquiries, [1] * count)) as results:
-        for is_reached, found, sources in results:
+        for is_reached, found, transcripts in results:
             memory.index.adopt(found)
-            memory.transcripts.read_ahead(sources)
+            memory.transcripts.read_ahead(transcripts)
             yield is_reached
 
 
@@ -43,8 +43,7 @@ class _Scout:
             is_reached = leads(self.memory, inquiry)(dict.fromkeys(self.paths))
             if not (is_reached and self.thorough):
                 return is_reached, {}, set()
-            search = _Search(self.memory, inquiry)
-            return True, found, {passage.path for roles, limit in _SEARCHES for _, passage in search.hits(roles, limit)}
+            return True, found, sources(self.memory, inquiry)
 
     def __reduce__(self) -> tuple[Callable[..., _Scout], tuple[object, ...]]:
         return _in_a_worker, (str(self.memory.root), self.paths, self.thorough)

@@ -104,6 +104,11 @@ def literals(text: str) -> list[str]:
     return [value.text for value in values(text) if value.exact]
 
 
+def distinctive(text: str) -> list[str]:
+    """The names in a text that hardly stand anywhere by chance."""
+    return [value.text for value in values(text) if value.kind in ("path", "file", "variable", "identifier", "flag")]
+
+
 @lru_cache(maxsize=4096)
 def find(text: str, value: Value) -> Sequence[tuple[int, int]]:
     """Where `text` names `value`, in any letter case, and for a number in any spelling or unit."""

@@ -10,20 +10,22 @@ from typing import TYPE_CHECKING
 
 from memdir.errors import ModelUnavailable
 from memdir.models.cache import ResultCache
-from memdir.models.hub import Source, cached, fetch
+from memdir.models.hub import Source, cached, fetch, fingerprint
 from memdir.progress import SILENT, Progress
 from memdir.types import digest
 from memdir.workers import cores
 
 if TYPE_CHECKING:
     from memdir.models.encoders import Rows
+    from memdir.models.reader import Opinion
 
 EMBEDDER = Source("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 RERANKER = Source("cross-encoder/ms-marco-MiniLM-L6-v2")
 ENTAILER = Source("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli")
 SECOND_OPINION = Source("MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli")
 DIMENSIONS = 384
-_WIDTHS = {ENTAILER: 768, SECOND_OPINION: 1024}
+_WIDTH = 768
+"""Of the smaller entailment model's states."""
 
 _RESULTS_VERSION = 2
 """Raise it whenever a change to the code changes a model's numbers."""
@@ -61,7 +63,7 @@ class EmbeddedModels:
             return False
 
     def has_second_opinion(self) -> bool:
-        """Whether `read_again` can be used. Downloads its model if need be, and warns once if that fails."""
+        """Whether `consult` can be used. Downloads its model if need be, and warns once if that fails."""
         try:
             if self.second_opinion:
                 self._folder(SECOND_OPINION)
@@ -80,25 +82,26 @@ class EmbeddedModels:
 
     def read(self, pairs: Iterable[tuple[str, str]]) -> tuple[Rows, Rows]:
         """`entail`, and for each pair the inner states from which the model reached that answer."""
-        return self._read(ENTAILER, pairs)
+        rows = self._compute(ENTAILER, list(pairs), 3 + 4 * _WIDTH, "read")
+        return _entailment(rows[:, :3]), rows[:, 3:]
 
-    def read_again(self, pairs: Iterable[tuple[str, str]]) -> tuple[Rows, Rows]:
-        """`read` by the larger entailment model, which takes three times as long."""
-        return self._read(SECOND_OPINION, pairs)
+    def consult(self, pairs: Iterable[tuple[str, str]]) -> list[Opinion]:
+        """What the larger, tuned model makes of each few lines of a session and a claim."""
+        from memdir.models.reader import TUNING, WIDTH, Opinion
+
+        return list(map(Opinion.of, self._compute(SECOND_OPINION, list(pairs), WIDTH, version=fingerprint(TUNING))))
 
     def represent(self, texts: Iterable[str]) -> Rows:
         """A unit row for each text from inside the entailment model. Unlike `embed`, it shows tense and mood."""
-        return self._compute(ENTAILER, [(text,) for text in texts], _WIDTHS[ENTAILER])
+        return self._compute(ENTAILER, [(text,) for text in texts], _WIDTH)
 
     def rerank(self, query: str, texts: Iterable[str]) -> Rows:
         """A logit for how well each text answers `query`, from about -11 to 11."""
         return self._compute(RERANKER, [(query, text) for text in texts], 1)[:, 0]
 
-    def _read(self, source: Source, pairs: Iterable[tuple[str, str]]) -> tuple[Rows, Rows]:
-        rows = self._compute(source, list(pairs), 3 + 4 * _WIDTHS[source], "read")
-        return _entailment(rows[:, :3]), rows[:, 3:]
-
-    def _compute(self, source: Source, items: Sequence[tuple[str, ...]], width: int, method: str = "") -> Rows:
+    def _compute(
+        self, source: Source, items: Sequence[tuple[str, ...]], width: int, method: str = "", version: str = ""
+    ) -> Rows:
         from concurrent.futures import ThreadPoolExecutor
 
         import numpy as np  # not at the top: a dream with nothing new asks only whether the models are there
@@ -106,7 +109,8 @@ class EmbeddedModels:
         if not items:
             return np.empty((0, width), np.float32)
         folder = self._folder(source)
-        keys = [digest(_RESULTS_VERSION, folder.name + method, len(item[0]), *item, size=24) for item in items]
+        name = folder.name + method + version
+        keys = [digest(_RESULTS_VERSION, name, len(item[0]), *item, size=24) for item in items]
         known = self._results.get(keys)
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
         queue = list(missing)
@@ -149,9 +153,11 @@ def _entailment(logits: Rows) -> Rows:
 def _load(source: Source, folder: Path) -> Callable[..., Rows]:
     """One copy of a model serves every memory in the process."""
     from memdir.models.encoders import Classifier, Embedder
+    from memdir.models.reader import Reader
 
+    kinds: dict[Source, Callable[[Path, str], Callable[..., Rows]]] = {EMBEDDER: Embedder, SECOND_OPINION: Reader}
     try:
-        return Embedder(folder, source.weights) if source == EMBEDDER else Classifier(folder, source.weights)
+        return kinds.get(source, Classifier)(folder, source.weights)
     except Exception as error:  # onnxruntime and tokenizers raise plain exceptions
         raise ModelUnavailable(
             f"cannot load {source.repo}: {error}", f"Delete {folder.parent.parent} to download it again."

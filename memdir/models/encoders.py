@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from memdir.models.hub import derived
+from memdir.models.hub import derived, fingerprint
 from memdir.models.weights import map_weights
 
 Rows = NDArray[np.float32]
@@ -34,7 +35,7 @@ class Embedder:
     max_tokens = 256
 
     def __init__(self, folder: Path, weights: str) -> None:
-        self._tokenizer = _tokenizer(folder, self.max_tokens)
+        self._tokenizer = open_tokenizer(folder, self.max_tokens)
         self._session = _session(folder / weights)
 
     def __call__(self, text: str) -> Rows:
@@ -44,35 +45,23 @@ class Embedder:
         return mean / np.float32(np.linalg.norm(mean))
 
 
-class Classifier:
-    """The logits of a pair of texts, in the alphabetical order of the model's labels. Of one text, its unit gist."""
+class Encoder:
+    """A model whose graph is built here from its published weights, and kept."""
 
     max_tokens = 512
 
-    def __init__(self, folder: Path, weights: str, integers: bool = True) -> None:
+    def __init__(self, folder: Path, weights: str, integers: bool = True, tuning: Path | None = None) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
         self._file = folder / weights
         self._weights = map_weights(self._file)
-        self._order = [number for _, number in sorted(self._config["label2id"].items())]
-        self._tokenizer = _tokenizer(folder, self.max_tokens)
-        self._session = self._open(derived(folder) / f"{'int8' if integers else 'float'}-{_GRAPH_VERSION}", integers)
+        self._tuning: Mapping[str, NDArray[Any]] = np.load(tuning) if tuning else {}
+        self._tokenizer = open_tokenizer(folder, self.max_tokens)
+        name = f"{'int8' if integers else 'float'}-{_GRAPH_VERSION}" + (f"-{fingerprint(tuning)}" if tuning else "")
+        self._session = self._open(derived(folder) / name, integers)
 
-    def __call__(self, first: str, second: str | None = None) -> Rows:
-        if second is None:
-            inputs = self._inputs(self._tokenizer.encode(_readable(first, self.max_tokens)))
-            gist: Rows = self._session.run(None, inputs)[1][0]
-            return gist / np.float32(np.linalg.norm(gist))
-        text = self._tokenizer.encode(_readable(first, self.max_tokens), _readable(second, self.max_tokens))
-        logits: Rows = self._session.run(None, self._inputs(text))[0][0, self._order]
-        return logits
-
-    def read(self, first: str, second: str) -> NDArray[np.float16]:
-        """The logits of a pair, then the mean state of each text's tokens, in half precision as they are many."""
-        text = self._tokenizer.encode(_readable(first, self.max_tokens), _readable(second, self.max_tokens))
-        logits, _, states = self._session.run(None, self._inputs(text))
-        sides = [np.array(text.sequence_ids) == side for side in (0, 1)]
-        means = [states[side].mean(0) if side.any() else states[0] for side in sides]
-        return np.concatenate([logits[0, self._order], *means]).astype(np.float16)
+    def _run(self, *texts: str) -> tuple[Encoding, list[Rows]]:
+        text = self._tokenizer.encode(*(_readable(text, self.max_tokens) for text in texts))
+        return text, self._session.run(None, self._inputs(text))
 
     def _open(self, home: Path, integers: bool) -> Any:
         """Open the graph in `home`, building it first if it is missing or damaged."""
@@ -90,7 +79,7 @@ class Classifier:
         with scratch:
             built = Path(scratch.name, home.name)
             built.mkdir()
-            write_graph(self._config, self._file, built / "model.onnx", integers)
+            write_graph(self._config, self._file, built / "model.onnx", integers, self._tuning)
             with suppress(OSError):  # another process was quicker
                 built = built.rename(home)
             return _session(built / "model.onnx")
@@ -101,12 +90,32 @@ class Classifier:
             words += self._weights["embeddings.position_embeddings.weight"][: len(text)]
             words += self._weights["embeddings.token_type_embeddings.weight"][text.type_ids]
             return {"words": words}
-        rows = _distance_rows(len(text), self._config["position_buckets"], self._config["max_position_embeddings"])
+        rows = distance_rows(len(text), self._config["position_buckets"], self._config["max_position_embeddings"])
         distance = np.broadcast_to(rows - rows.min(), (self._config["num_attention_heads"], *rows.shape))
         return {"words": words, "window": np.array([rows.min(), rows.max() + 1], np.int64), "distance": distance}
 
 
-def _distance_rows(length: int, buckets: int, longest: int) -> NDArray[np.int32]:
+class Classifier(Encoder):
+    """The logits of a pair of texts, in the alphabetical order of the model's labels. Of one text, its unit gist."""
+
+    def __call__(self, first: str, second: str | None = None) -> Rows:
+        if second is None:
+            gist: Rows = self._run(first)[1][1][0]
+            return gist / np.float32(np.linalg.norm(gist))
+        return self._ordered(self._run(first, second)[1][0])
+
+    def read(self, first: str, second: str) -> NDArray[np.float16]:
+        """The logits of a pair, then the mean state of each text's tokens, in half precision as they are many."""
+        text, (logits, _, states) = self._run(first, second)
+        sides = [np.array(text.sequence_ids) == side for side in (0, 1)]
+        means = [states[side].mean(0) if side.any() else states[0] for side in sides]
+        return np.concatenate([self._ordered(logits), *means]).astype(np.float16)
+
+    def _ordered(self, logits: Rows) -> Rows:
+        return logits[0, [number for _, number in sorted(self._config["label2id"].items())]]
+
+
+def distance_rows(length: int, buckets: int, longest: int) -> NDArray[np.int32]:
     """DeBERTa's row for each query and key: a row for each near distance, and logarithmic buckets for far ones."""
     distance = np.subtract.outer(np.arange(length), np.arange(length))
     near = buckets // 2
@@ -119,7 +128,7 @@ def _readable(text: str, tokens: int) -> str:
     return text[: tokens * _CHARACTERS_PER_TOKEN].encode("utf-8", "replace").decode()
 
 
-def _tokenizer(folder: Path, max_tokens: int) -> Tokenizer:
+def open_tokenizer(folder: Path, max_tokens: int) -> Tokenizer:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(max_tokens)

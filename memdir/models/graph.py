@@ -8,10 +8,13 @@ A graph takes one text whose words are already looked up, and gives its logits, 
 
 The gist is the mean state of the tokens three quarters of the way up, before the layers specialise in the labels.
 The states are those of each token five sixths of the way up and, beside them, as it enters the last layer.
+
+A tuning adds a low-rank change to some layers. Its graph ends with the last of those, and gives each token's state.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,23 +26,46 @@ from onnx import TensorProto, helper, numpy_helper
 
 from memdir.models.weights import map_weights
 
+Tensors = Mapping[str, NDArray[Any]]
+
 _TABLES, _PAGE = "weights.bin", 4096
 _BLOCK = 64
 _HADAMARD = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 6) / _BLOCK**0.5).astype(np.float32)
 _ZERO = np.array(128, np.uint8)
 
 
-def write_graph(config: dict[str, Any], weights: Path, file: Path, integers: bool) -> None:
+def write_graph(config: dict[str, Any], weights: Path, file: Path, integers: bool, tuning: Tensors) -> None:
     """Write the classifier to `file`, and its weights beside it. With `integers` its layers multiply in eight bits."""
     with file.with_name(_TABLES).open("wb") as tables:
-        onnx.save_model(_Builder(config, weights, tables, integers).model(), file)
+        onnx.save_model(_Builder(config, weights, tables, integers, tuning).model(), file)
+
+
+def distance_table(config: dict[str, Any], weights: Tensors, name: str) -> NDArray[np.float32]:
+    """The table of distances under one projection, [heads, distances, width of a head]. No text changes it."""
+    table, scale, shift, projection, bias = (
+        weights[part].astype(np.float32)
+        for part in (
+            "encoder.rel_embeddings.weight",
+            "encoder.LayerNorm.weight",
+            "encoder.LayerNorm.bias",
+            name + ".weight",
+            name + ".bias",
+        )
+    )
+    table -= table.mean(-1, keepdims=True)
+    table /= np.sqrt(table.var(-1, keepdims=True) + config["layer_norm_eps"])
+    table = (table * scale + shift) @ projection.T + bias
+    return table.reshape(len(table), config["num_attention_heads"], -1).swapaxes(0, 1)
 
 
 class _Builder:
     """Holds one tensor at a time, so that a large model can be built in little memory."""
 
-    def __init__(self, config: dict[str, Any], weights: Path, tables: BinaryIO, integers: bool) -> None:
+    def __init__(
+        self, config: dict[str, Any], weights: Path, tables: BinaryIO, integers: bool, tuning: Tensors
+    ) -> None:
         self.config = config
+        self.tuning = tuning
         self.weights = weights
         self.tables = tables
         self.project = self.integer_linear if integers else self.linear
@@ -50,14 +76,8 @@ class _Builder:
         self.quantised: dict[str, tuple[str, str]] = {}
 
     def model(self) -> onnx.ModelProto:
-        hidden = [self.norm("words", "embeddings.LayerNorm")]
-        layers = self.config["num_hidden_layers"]
-        for number in range(layers):
-            hidden.append(self.layer(hidden[-1], f"encoder.layer.{number}.", last=number == layers - 1))
-        gist = self.op("ReduceMean", hidden[layers * 3 // 4], np.array([0]))
-        states = self.op("Concat", hidden[layers * 5 // 6], hidden[-2], axis=1)
-        pooled = self.op("Gelu" if self.relative else "Tanh", self.linear(hidden[-1], "pooler.dense"))
-        logits = self.linear(pooled, "classifier")
+        words = self.norm("words", "embeddings.LayerNorm")
+        outputs = [self.tuned(words)] if self.tuning else self.classified(words)
         inputs = [("words", TensorProto.FLOAT, 2)]
         if self.relative:
             inputs += [("window", TensorProto.INT64, 1), ("distance", TensorProto.INT32, 3)]
@@ -65,11 +85,25 @@ class _Builder:
             self.nodes,
             "classifier",
             [helper.make_tensor_value_info(name, kind, [None] * rank) for name, kind, rank in inputs],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None]) for name in (logits, gist, states)],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None]) for name in outputs],
             self.constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+
+    def classified(self, words: str) -> list[str]:
+        hidden, layers = [words], self.config["num_hidden_layers"]
+        for number in range(layers):
+            hidden.append(self.layer(hidden[-1], f"encoder.layer.{number}.", last=number == layers - 1))
+        gist = self.op("ReduceMean", hidden[layers * 3 // 4], np.array([0]))
+        states = self.op("Concat", hidden[layers * 5 // 6], hidden[-2], axis=1)
+        pooled = self.op("Gelu" if self.relative else "Tanh", self.linear(hidden[-1], "pooler.dense"))
+        return [self.linear(pooled, "classifier"), gist, states]
+
+    def tuned(self, hidden: str) -> str:
+        for number in range(1 + max(int(name.split(".")[2]) for name in self.tuning if name.endswith(".up"))):
+            hidden = self.layer(hidden, f"encoder.layer.{number}.", last=False)
+        return hidden
 
     def layer(self, hidden: str, name: str, last: bool) -> str:
         """Only the first token is classified, so the last layer computes no other."""
@@ -99,21 +133,15 @@ class _Builder:
         return self.op("Reshape", mixed, np.array([0, -1]))
 
     def distances(self, name: str) -> str:
-        """The table of distances under one projection, [heads, window, width of a head]. No text changes it."""
-        table = self.weight("encoder.rel_embeddings.weight")
-        table -= table.mean(-1, keepdims=True)
-        table /= np.sqrt(table.var(-1, keepdims=True) + self.config["layer_norm_eps"])
-        table = table * self.weight("encoder.LayerNorm.weight") + self.weight("encoder.LayerNorm.bias")
-        table = table @ self.weight(name + ".weight").T + self.weight(name + ".bias")
         start, end = (self.op("Gather", "window", np.array([side])) for side in (0, 1))
-        return self.op("Slice", table.reshape(len(table), self.heads, -1).swapaxes(0, 1), start, end, np.array([1]))
+        return self.op("Slice", distance_table(self.config, map_weights(self.weights), name), start, end, np.array([1]))
 
     def linear(self, value: str, name: str) -> str:
-        return self.op("Add", self.op("MatMul", value, self.weight(name + ".weight").T), self.weight(name + ".bias"))
+        return self.op("Add", self.op("MatMul", value, self.matrix(name).T), self.weight(name + ".bias"))
 
     def integer_linear(self, value: str, name: str) -> str:
         """A few huge activations ruin plain eight-bit rounding. Rotating input and weights alike spreads them out."""
-        weight = self.weight(name + ".weight")
+        weight = self.matrix(name)
         weight = (weight.reshape(-1, _BLOCK) @ _HADAMARD).reshape(weight.shape).T
         # AVX2 adds neighbouring products in 16 bits, so each pair of weights must fit where one would.
         steps = np.maximum(abs(weight).max(0), abs(weight[::2] + weight[1::2]).max(0)) / np.float32(127)
@@ -145,6 +173,12 @@ class _Builder:
 
     def first(self, value: str, axis: int) -> str:
         return self.op("Slice", value, np.array([0]), np.array([1]), np.array([axis]))
+
+    def matrix(self, name: str) -> NDArray[np.float32]:
+        weight = self.weight(name + ".weight")
+        if name + ".up" in self.tuning:
+            weight += self.tuning[name + ".up"].astype(np.float32) @ self.tuning[name + ".down"].astype(np.float32)
+        return weight
 
     def weight(self, name: str) -> NDArray[np.float32]:
         return map_weights(self.weights)[name].astype(np.float32)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +72,12 @@ def derived(folder: Path) -> Path:
     from huggingface_hub import constants
 
     return Path(constants.HF_ASSETS_CACHE, "memdir", folder.parent.parent.name, folder.name)
+
+
+@cache
+def fingerprint(file: Path) -> str:
+    """Names what is built or computed from a file that the hub does not version."""
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:12]
 
 
 def _bar(progress: Progress, label: str) -> Any:

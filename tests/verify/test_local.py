@@ -82,7 +82,7 @@ def test_the_larger_model_is_not_asked_about_an_unrelated_session(memory, tmp_pa
 
 def test_the_smaller_model_judges_alone_if_the_user_says_so(memory, tmp_path, monkeypatch):
     update_user("model", {"second_opinion": False})
-    monkeypatch.setattr(memory.models, "read_again", lambda _: pytest.fail("the larger model was asked"))
+    monkeypatch.setattr(memory.models, "consult", lambda _: pytest.fail("the larger model was asked"))
     steps = [("user", "the login service listens on port 8200 now")]
     found = _verdict(memory, tmp_path, "The login service listens on port 8100.", steps)
     assert found.correction == "The login service listens on port 8200."

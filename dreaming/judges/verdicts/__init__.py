@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Case, Finding
 from dreaming.judges.verdicts.deciding import RESERVED, decide
-from dreaming.judges.verdicts.scoring import Scored, score
+from dreaming.judges.verdicts.scoring import score
+from dreaming.judges.verdicts.shortlist import Scored
 from dreaming.judges.verdicts.weights import shipped
 from dreaming.language.overlap import bag
 

@@ -1,4 +1,4 @@
-"""The signals of the embedded models: entailment both ways of asking, likeness, and the states that a probe reads."""
+"""The signals of the smaller models: entailment both ways of asking, likeness, and the states that a probe reads."""
 
 from __future__ import annotations
 
@@ -70,33 +70,6 @@ class Answers:
     def _alike(self, one: str, other: str) -> float:
         """Their cosine, scaled so that its weight is of the same order as the others."""
         return 2 * float(self._vectors[one] @ self._vectors[other])
-
-
-class SecondOpinion:
-    """Asks the larger model about each reading and restatement that the smaller one took seriously."""
-
-    def __init__(
-        self, models: EmbeddedModels, doubted: Sequence[tuple[Reading, Sequence[Swap]]], backed: Sequence[Reading]
-    ) -> None:
-        pairs = [_against(reading)[1] for reading, _ in doubted] + [_support(reading)[0] for reading in backed]
-        pairs += [_fix(reading, swap) for reading, swaps in doubted for swap in swaps]
-        self._answers = dict(zip(pairs, zip(*models.read_again(pairs), strict=True), strict=True))
-
-    def fix(self, reading: Reading, swap: Swap, first: Score) -> Score:
-        return self._added(first, _fix(reading, swap))
-
-    def against(self, reading: Reading, first: Score, fixes: Sequence[Score]) -> Score:
-        second = self._added(first, _against(reading)[1])
-        second.features["rival_follows_again"] = max((fix.features["follows_again"] for fix in fixes), default=_odds(0))
-        return second
-
-    def support(self, reading: Reading, first: Score) -> Score:
-        return self._added(first, _support(reading)[0])
-
-    def _added(self, first: Score, pair: Pair) -> Score:
-        (follows, _, conflicts), states = self._answers[pair]
-        features = {"follows_again": _odds(float(follows)), "conflicts_again": _odds(float(conflicts))}
-        return Score(first.model.replace("local", "second"), first.features | features, states)
 
 
 def _against(reading: Reading) -> tuple[Pair, Pair]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dreaming.judges.base import Finding
 from dreaming.judges.verdicts.reading import Reading
 from dreaming.judges.verdicts.restating import narrowed, turned_round
-from dreaming.judges.verdicts.scoring import Scored, is_beside_the_point
+from dreaming.judges.verdicts.shortlist import Scored, is_beside_the_point
 from dreaming.judges.verdicts.signals import deciding_clause
 from dreaming.judges.verdicts.weights import log_odds
 from dreaming.language.cues import cues
@@ -67,14 +67,14 @@ def _confidence(one: Scored) -> float:
         moved = seen.get("value_is_absent") and any(swap.features["worked_instead"] for swap, _ in one.fixes)
         return RESERVED if moved and p >= CONTRADICTED / 2 else p
     repeats = seen["values_repeated"] and seen["cover_said"] >= 0.7 and not seen.get("value_is_absent")
-    opposed = seen["polarity_differs"] or seen.get("conflicts_again", 0) > _PLAIN_CONFLICT or narrowed(reading)
+    opposed = seen["polarity_differs"] or seen.get("opinion", 0) > _PLAIN_CONFLICT or narrowed(reading)
     if (repeats or seen.get("follows", 0) > 0.9) and not opposed:
         return 0.0
     clause = deciding_clause(reading, one.fixes[0][0] if _fix(one) else None)
     asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported", "addition"}
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
-    sure = one.against.model.startswith("second") and p >= _KNOWS_THE_SUBJECT
+    sure = one.against.model.startswith("tuned") and p >= _KNOWS_THE_SUBJECT
     off_subject = (unnamed or seen.get("other_subject")) and not sure
     if asides or off_subject or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
         return min(p, RESERVED)

@@ -66,7 +66,7 @@ def swaps(reading: Reading) -> Iterator[Swap]:
             if _fits(old, new) and (mentioned <= 0 or old.kind != "word"):
                 features = about_old | about_new | _pair_features(reading, old, new)
                 features["worked_instead"] = bool(worked and worked.new == new.text)
-                yield Swap(old, new, _swapped(reading, old, new), features)
+                yield Swap(old, new, swapped(reading, old, new), features)
 
 
 def stance(text: str, value: Value) -> int:
@@ -208,7 +208,8 @@ def _spelling(reading: Reading, new: Value) -> str:
     return next((name for name in names if name.lower() == new.text), new.text)
 
 
-def _swapped(reading: Reading, old: Value, new: Value) -> str:
+def swapped(reading: Reading, old: Value, new: Value) -> str:
+    """The claim with the new value in the place of the old, in the old one's unit and letter case."""
     text, written = reading.target.claim.text, new.text
     head, tail = text[: old.start], text[old.end :]
     if old.unit and (amount := re.match(r"[\d,.]+|[a-z]+", new.text)):
@@ -220,6 +221,8 @@ def _swapped(reading: Reading, old: Value, new: Value) -> str:
     elif old.kind == "name" and new.kind == "word":
         written = _spelling(reading, new)
         written = written.title() if written.islower() and old.text.istitle() else written
+    elif not head and new.kind == "word" and old.text[0].isupper():
+        written = written[0].upper() + written[1:]
     if new.kind in ("word", "name") and head.endswith(("a ", "A ", "n ")):
         head = re.sub(r"\b([Aa])n? $", r"\1n " if written[0].lower() in "aeio" else r"\1 ", head)
     # An aside that gave the new value as another name for the old one has nothing left to explain.

@@ -22,8 +22,6 @@ class Weights:
     signals: Mapping[str, Linear]
     probes: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """A weight for each of the entailment model's inner states."""
-    worth_asking_again: float = 0.15
-    """The probability by the smaller entailment model from which the larger one is asked."""
 
 
 @dataclass

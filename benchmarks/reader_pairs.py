@@ -1,0 +1,89 @@
+"""Labelled claims as the pairs of a scene and a statement that the larger model is tuned on."""
+
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from verdict_examples import Example
+
+from dreaming.judges.verdicts.scenes import scene, statement
+from dreaming.judges.verdicts.scoring import score
+from dreaming.judges.verdicts.shortlist import Scored
+from dreaming.judges.verdicts.weights import shipped
+from dreaming.language.sentences import plain
+from memdir.text import squeeze
+
+Span = tuple[int, int]
+NOWHERE = (0, 0)
+RESTATED, MISSTATED = 0.3, 0.3
+"""The shares of wrong claims whose right correction, and whose most tempting wrong one, are also learned."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    scene: str
+    statement: str
+    against: float | None
+    support: float | None
+    """None where the label does not tell."""
+    old: Span | None = None
+    new: Span | None = None
+    """The wrong words in the statement and the right ones in the scene. `NOWHERE` if no swap mends the claim."""
+
+
+def pairs(examples: list[Example]) -> list[Pair]:
+    """A label belongs to a claim, so it is given to the reading that the word signals find likeliest."""
+    chance, found = random.Random(0), []
+    for example, readings in zip(examples, score([x.case for x in examples], None, shipped()), strict=True):
+        readings = [one for one in readings if one.reading.turn.line in example.lines] or readings
+        if readings:
+            found += (_wrong if example.label == "contradicted" else _not_wrong)(example, readings, chance)
+    return list(dict.fromkeys(found))
+
+
+def _not_wrong(example: Example, readings: list[Scored], _: random.Random) -> Iterator[Pair]:
+    supported, contrast = example.label == "supported", example.source == example.case.claim.text
+    one = max(readings, key=lambda one: one.support.p + (not supported) * one.against.p)
+    if not (contrast or supported or example.label == "unverified"):
+        one = max(readings, key=lambda one: one.against.p)
+        if one.against.p < 0.05 or one.against.features["restored_later"]:
+            return
+    # A few of the contrasts that leave a claim standing happen to support it.
+    support = {"supported": 1.0, "kept": 0.1 if contrast else None}.get(example.label, 0.0)
+    yield Pair(scene(one.reading), statement(one.reading), 0.0, support)
+
+
+def _wrong(example: Example, readings: list[Scored], chance: random.Random) -> Iterator[Pair]:
+    patterns = example.wanted.get("has", [])
+
+    def shows_the_fix(one: Scored) -> int:
+        return sum(bool(re.search(x, text, re.I)) for x in patterns for text in (one.reading.said, scene(one.reading)))
+
+    one = max(readings, key=lambda one: (shows_the_fix(one), one.against.p))
+    premise, claim, text = scene(one.reading), statement(one.reading), example.case.claim.text
+    old, new, right = example.wanted.get("old"), example.wanted.get("new"), ""
+    if old:
+        right = text.replace(old, new)
+    elif old is None and one.fixes and patterns and example.is_mended_by((swap := one.fixes[0][0]).claim):
+        old, new, right = swap.old.text, swap.new.text, swap.claim
+    yield Pair(premise, claim, 1.0, 0.0, _span(claim, old), _span(premise, new))
+    if right and _span(premise, new) and chance.random() < RESTATED:
+        yield Pair(premise, statement(one.reading, right), 0.0, 1.0)
+    wrong = [
+        swap.claim
+        for swap, _ in one.fixes[:4]
+        if patterns and not any(re.search(pattern, swap.claim, re.I) for pattern in patterns)
+        if not (new and swap.new.text.lower() in new.lower())
+    ]
+    if wrong and "old" in example.wanted and chance.random() < MISSTATED:
+        yield Pair(premise, statement(one.reading, wrong[0]), None, 0.0)
+
+
+def _span(text: str, words: str | None) -> Span | None:
+    """Where the words last stand before any later turn, whole if possible."""
+    if not words:
+        return None if words is None else NOWHERE
+    wanted, text = re.escape(squeeze(plain(words))), text.partition("Later, user:")[0]
+    found = [*re.finditer(rf"(?<!\w){wanted}(?!\w)", text)] or [*re.finditer(wanted, text, re.I)]
+    return found[-1].span() if found and wanted else None
