@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from verdict_examples import Example
+from casefiles import CASES
+from labelled import labelled_lines
+from verdict_examples import Example, is_held_out
 
+from dreaming.judges.pairs import side_by_side
 from dreaming.judges.verdicts.scenes import scene, statement
 from dreaming.judges.verdicts.scoring import score
 from dreaming.judges.verdicts.shortlist import Scored
@@ -30,6 +33,18 @@ class Pair:
     old: Span | None = None
     new: Span | None = None
     """The wrong words in the statement and the right ones in the scene. `NOWHERE` if no swap mends the claim."""
+    same: float | None = None
+    """Where the scene is another claim: whether both state one fact."""
+
+
+def repeats(held_out: bool) -> list[Pair]:
+    """The pairs of claims of `pairs-*.txt`, each in both orders."""
+    found = []
+    for label, line in labelled_lines(CASES.glob("pairs-*.txt")):
+        one, other = line.split(" || ")
+        if is_held_out(one) == held_out:
+            found += [Pair(*asked, None, None, same=float(label == "same")) for asked in side_by_side(one, other)]
+    return found
 
 
 def pairs(examples: list[Example]) -> list[Pair]:

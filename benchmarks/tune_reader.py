@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from reader_pairs import NOWHERE, Pair, Span, pairs
+from reader_pairs import NOWHERE, Pair, Span, pairs, repeats
 from torch.nn import functional
 from tuned_model import Model
 from verdict_examples import examples
@@ -25,6 +25,7 @@ from memdir.models.reader import TUNING, Reader
 from memdir.progress import SILENT
 from memdir.workers import cores
 
+QUESTIONS = "against", "support", "same"
 EPOCHS, BATCH, WARMING = 2, 16, 40
 RATES = {"down": 5e-4, "up": 1e-3, "verdict": 3e-4, "pointer": 1e-3}
 POINTING = 0.15
@@ -48,12 +49,12 @@ class Item:
 
 
 def answers(model: Model, items: list[Item]) -> list:
-    """For each item: its loss, its two log odds, and whether each span that it marks was pointed at exactly."""
+    """For each item: its loss, its log odds, and whether each span that it marks was pointed at exactly."""
     found = []
     for item, hidden in zip(items, model.upper([item.states for item in items]), strict=True):
         odds = model.tuned["verdict"] @ torch.cat([hidden[0], hidden[item.side(1)].mean(0), torch.ones(1)])
         loss, hits = 0 * odds.sum(), []
-        for own, label in zip(odds, (item.pair.against, item.pair.support), strict=True):
+        for own, label in zip(odds, (getattr(item.pair, name) for name in QUESTIONS), strict=True):
             if label is not None:
                 loss = loss + functional.binary_cross_entropy_with_logits(own, torch.tensor(label))
         for rows, span, side in zip(
@@ -113,7 +114,7 @@ def train(model: Model, pool: ThreadPoolExecutor, items: list[Item], held_out: l
 def report(model: Model, pool: ThreadPoolExecutor, items: list[Item]) -> None:
     batches = pool.map(torch.no_grad()(lambda batch: answers(model, batch)), _batches(items, BATCH))
     found = [each for batch in batches for each in batch]
-    for at, name in enumerate(("against", "support")):
+    for at, name in enumerate(QUESTIONS):
         rows = [(getattr(x.pair, name), odds[at].sigmoid()) for x, (_, odds, _) in zip(items, found, strict=True)]
         rows = [(label == 1, p) for label, p in rows if label in (0, 1)]
         print(f"{name}: {sum(label for label, _ in rows)} of {len(rows)} are positive")
@@ -137,7 +138,7 @@ def main() -> None:
         found = examples(Path(scratch))
     model = Model(folder)
     with ThreadPoolExecutor(cores()) as pool:
-        sides = (pairs([example for example in found if example.held_out == side]) for side in (False, True))
+        sides = (pairs([x for x in found if x.held_out == side]) + repeats(side) for side in (False, True))
         train(model, pool, *(prepare(model, pool, folder, side) for side in sides))
 
 

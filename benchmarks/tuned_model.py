@@ -12,7 +12,7 @@ from memdir.models.encoders import distance_rows
 from memdir.models.graph import distance_table
 from memdir.models.weights import map_weights
 
-FIRST, DEPTH, RANK, GAIN = 12, 20, 8, 2.0
+FIRST, DEPTH, RANK, GAIN = 10, 20, 8, 2.0
 """The first layer that is tuned, and how many layers are kept. Those above only sharpen the labels of entailment."""
 PARTS = {
     "query": "attention.self.query_proj",
@@ -71,7 +71,7 @@ class Model:
                 self.tuned[f"{name}.up"] = torch.zeros(len(weight), RANK)
             if name.endswith(("query_proj", "key_proj")):
                 self.tables[name] = torch.from_numpy(distance_table(self.config, self.stored, name).copy())
-        self.tuned |= {"verdict": torch.zeros(2, 2 * width + 1), "pointer": torch.zeros(4, width)}
+        self.tuned |= {"verdict": torch.zeros(3, 2 * width + 1), "pointer": torch.zeros(4, width)}
         self.centre, self.spread = torch.zeros(width), torch.ones(width)
         for tensor in self.tuned.values():
             tensor.requires_grad_()

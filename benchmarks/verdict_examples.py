@@ -32,8 +32,7 @@ class Example:
 
     @property
     def held_out(self) -> bool:
-        """Whether the larger model is never tuned on it, so that its answers can be weighed on it."""
-        return zlib.crc32(f"held out: {self.source}".encode()) % 6 == 0
+        return is_held_out(self.source)
 
     def is_mended_by(self, text: str) -> bool:
         if self.wanted.get("old"):
@@ -41,6 +40,11 @@ class Example:
             return bag(text) == bag(right)
         gone = any(squeezed(words) in squeezed(text) for words in self.wanted["gone"])
         return not gone and all(re.search(pattern, text, re.I) for pattern in self.wanted.get("has", []))
+
+
+def is_held_out(source: str) -> bool:
+    """Whether the larger model is never tuned on a case, so that its answers can be weighed on it."""
+    return zlib.crc32(f"held out: {source}".encode()) % 6 == 0
 
 
 def examples(scratch: Path) -> list[Example]:

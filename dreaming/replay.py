@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -29,6 +29,7 @@ _DOCUMENTS = "transcripts/documents/"
 _LIKELY, _CERTAIN = 0.6, 0.75
 """Between these, a large model asks that a person look first."""
 _AT_ONCE = 4
+_LONGEST_RUN, _RUN_BYTES = 32, 30_000_000
 _HELD = "lessons that the notes already hold"
 
 Reading = tuple[Session, int, Sequence[Turn], list[Lesson] | None]
@@ -81,16 +82,36 @@ def _read(dream: Dream, pending: list[tuple[Session, int]]) -> Iterator[Reading]
     if isinstance(dream.judge, EmbeddedJudge) and dream.judge.workers_help:
         yield from _read_on_workers(dream, dream.judge, pending)
         return
-    step = _AT_ONCE if dream.model else 1
-    for first in range(0, len(pending), step):
-        group = pending[first : first + step]
+    if not dream.model:
+        yield from _read_in_runs(dream, judged, pending)
+        return
+    for first in range(0, len(pending), _AT_ONCE):
+        group = pending[first : first + _AT_ONCE]
         if dream.budget.out_of_time():
             yield from ((session, start, [], None) for session, start in group)
             continue
         readings: list[Reading] = [
             (session, start, dream.memory.transcripts.turns(session.path), None) for session, start in group
         ]
-        yield from dream.model.map(judged, readings) if dream.model else map(judged, readings)
+        yield from dream.model.map(judged, readings)
+
+
+def _read_in_runs(
+    dream: Dream, judged: Callable[[Reading], Reading], pending: list[tuple[Session, int]]
+) -> Iterator[Reading]:
+    """One embedded model finds lessons and another checks them, and changing between the two takes seconds."""
+    run: list[Reading] = []
+    began = dream.budget.seconds_left()
+    for session, start in pending:
+        if dream.budget.out_of_time():
+            run.append((session, start, [], None))
+        else:
+            run.append(judged((session, start, dream.memory.transcripts.turns(session.path), None)))
+        is_full = len(run) == _LONGEST_RUN or sum(each[0].size for each in run) > _RUN_BYTES
+        if is_full or dream.budget.seconds_left() < 0.9 * began:
+            yield from run
+            run, began = [], dream.budget.seconds_left()
+    yield from run
 
 
 def _read_on_workers(dream: Dream, judge: EmbeddedJudge, pending: list[tuple[Session, int]]) -> Iterator[Reading]:

@@ -33,6 +33,13 @@ FILLERS = _words(
 )
 FUNCTION_WORDS = AUXILIARIES | DETERMINERS | PREPOSITIONS | FILLERS
 WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?")
+_QUANTIFIED = re.compile(
+    r"(?i)\b(?:not|no|never|no(?:thing|ne|body)|only|always|every|all|and|or|must|should|may)\b|n't"
+)
+_SUBORDINATE = re.compile(r"(?i)\b(?:if|when\w*|while|once|unless|that|which|who|to|so|said|says|decided)\b")
+"""Before the first verb, these show that it is not the main one."""
+_REASONED = re.compile(r"(?i)\b(?:because|since|so|rather than|instead of)\b|, (?:to|as|\w+ing)\b")
+"""A reason or a comparison does not survive the denial of what it was about."""
 
 
 def is_verb(word: str) -> bool:
@@ -61,7 +68,9 @@ def main_verb(sentence: str) -> re.Match[str] | None:
 def negated(sentence: str, *, changed: bool) -> str | None:
     """The opposite of a simple English sentence, with `no longer` if it was true once. None if that is not safe."""
     verb = main_verb(sentence)
-    if not verb or re.search(r"(?i)\b(?:not|no|never|only|always|every|all|and|or|must|should|may)\b|n't", sentence):
+    if not verb or _QUANTIFIED.search(sentence) or _SUBORDINATE.search(sentence[: verb.start()]):
+        return None
+    if _REASONED.search(sentence):
         return None
     head, word, tail = sentence[: verb.start()], verb[0], sentence[verb.end() :]
     if word in ("is", "are", "can"):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +31,7 @@ _RESULTS_VERSION = 2
 _CHUNK = 128
 """Texts computed between writes to the cache, so that an interrupted run keeps its work."""
 _LOADING = threading.Lock()
+_LOADED: dict[tuple[Source, Path], Callable[..., Rows]] = {}
 
 
 class EmbeddedModels:
@@ -149,15 +149,18 @@ def _entailment(logits: Rows) -> Rows:
     return probabilities
 
 
-@cache
 def _load(source: Source, folder: Path) -> Callable[..., Rows]:
-    """One copy of a model serves every memory in the process."""
+    """One copy of a model serves every memory in the process. The two largest are never held together."""
     from memdir.models.encoders import Classifier, Embedder
     from memdir.models.reader import Reader
 
+    if (source, folder) in _LOADED:
+        return _LOADED[source, folder]
+    for other in [key for key in _LOADED if {key[0], source} == {ENTAILER, SECOND_OPINION}]:
+        del _LOADED[other]
     kinds: dict[Source, Callable[[Path, str], Callable[..., Rows]]] = {EMBEDDER: Embedder, SECOND_OPINION: Reader}
     try:
-        return kinds.get(source, Classifier)(folder, source.weights)
+        return _LOADED.setdefault((source, folder), kinds.get(source, Classifier)(folder, source.weights))
     except Exception as error:  # onnxruntime and tokenizers raise plain exceptions
         raise ModelUnavailable(
             f"cannot load {source.repo}: {error}", f"Delete {folder.parent.parent} to download it again."

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from memdir.models.hub import derived, fingerprint
-from memdir.models.weights import map_weights
+from memdir.models.weights import Tables
 
 Rows = NDArray[np.float32]
 
@@ -53,14 +53,15 @@ class Encoder:
     def __init__(self, folder: Path, weights: str, integers: bool = True, tuning: Path | None = None) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
         self._file = folder / weights
-        self._weights = map_weights(self._file)
+        self._tables = Tables(self._file)
         self._tuning: Mapping[str, NDArray[Any]] = np.load(tuning) if tuning else {}
         self._tokenizer = open_tokenizer(folder, self.max_tokens)
         name = f"{'int8' if integers else 'float'}-{_GRAPH_VERSION}" + (f"-{fingerprint(tuning)}" if tuning else "")
         self._session = self._open(derived(folder) / name, integers)
 
     def _run(self, *texts: str) -> tuple[Encoding, list[Rows]]:
-        text = self._tokenizer.encode(*(_readable(text, self.max_tokens) for text in texts))
+        first, *others = (_readable(text, self.max_tokens) for text in texts)
+        text = self._tokenizer.encode(first, others[0] if others else None)
         return text, self._session.run(None, self._inputs(text))
 
     def _open(self, home: Path, integers: bool) -> Any:
@@ -85,10 +86,10 @@ class Encoder:
             return _session(built / "model.onnx")
 
     def _inputs(self, text: Encoding) -> dict[str, NDArray[Any]]:
-        words = self._weights["embeddings.word_embeddings.weight"][text.ids].astype(np.float32)
+        words = self._tables.rows("embeddings.word_embeddings.weight", text.ids)
         if not self._config.get("relative_attention"):
-            words += self._weights["embeddings.position_embeddings.weight"][: len(text)]
-            words += self._weights["embeddings.token_type_embeddings.weight"][text.type_ids]
+            words += self._tables.rows("embeddings.position_embeddings.weight", range(len(text)))
+            words += self._tables.rows("embeddings.token_type_embeddings.weight", text.type_ids)
             return {"words": words}
         rows = distance_rows(len(text), self._config["position_buckets"], self._config["max_position_embeddings"])
         distance = np.broadcast_to(rows - rows.min(), (self._config["num_attention_heads"], *rows.shape))
@@ -143,5 +144,6 @@ def _session(file: Path) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # it would keep what the longest text needed, for each thread
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])

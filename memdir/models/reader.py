@@ -15,7 +15,7 @@ from memdir.models.encoders import Encoder, Rows
 
 TUNING = Path(__file__).with_name("reader.npz")
 _SPANS, _LONGEST_SPAN = 3, 32
-WIDTH = 2 + 2 * 3 * _SPANS
+WIDTH = 3 + 2 * 3 * _SPANS
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,8 @@ class Opinion:
     against: float
     support: float
     """The log odds that the lines show the claim wrong, and that they show it true."""
+    same: float
+    """Where the lines are another claim: the log odds that both state one fact."""
     old: tuple[Span, ...]
     new: tuple[Span, ...]
     """If it is wrong: which characters of the claim, and which of the lines would mend it. The likeliest first."""
@@ -38,9 +40,9 @@ class Opinion:
     def of(cls, row: Rows) -> Opinion:
         old, new = (
             tuple(Span(int(start), int(end), p) for start, end, p in side if end > start)
-            for side in row[2:].reshape(2, _SPANS, 3).tolist()
+            for side in row[3:].reshape(2, _SPANS, 3).tolist()
         )
-        return cls(float(row[0]), float(row[1]), old, new)
+        return cls(float(row[0]), float(row[1]), float(row[2]), old, new)
 
 
 class Reader(Encoder):

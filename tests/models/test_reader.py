@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -48,7 +49,7 @@ def test_any_text_gets_an_opinion_that_points_inside_it(models):
 
 def test_answers_are_not_remembered_across_tunings(models, tmp_path, monkeypatch):
     def remembered():
-        with sqlite3.connect(tmp_path / "scores.sqlite") as scores:
+        with closing(sqlite3.connect(tmp_path / "scores.sqlite")) as scores:
             return scores.execute("select count(*) from results").fetchone()[0]
 
     pair = ("User: the kiln is cold", CLAIM)

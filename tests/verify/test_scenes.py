@@ -35,7 +35,7 @@ class Pointing:
                 (Span(text.rindex(words), text.rindex(words) + len(words), 1.0),) if words in text else ()
                 for words, text in zip(self.words, (claim, lines), strict=True)
             ]
-            yield Opinion(5.0, -5.0, *spans)
+            yield Opinion(5.0, -5.0, -5.0, *spans)
 
 
 def corrections(reading, old, new):

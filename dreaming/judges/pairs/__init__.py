@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -22,11 +23,15 @@ if TYPE_CHECKING:
 
 Features = dict[str, float]
 Implies = tuple[bool, bool]
+Judged = tuple[float, Implies]
+_UNLIKE: Judged = 0.0, (False, False)
 _DISTINCT = Relation("distinct", 0.5)
 _LONGEST = 240
 _DOUBT = 0.2
 _PLAIN = 0.8
-"""A pair whose words alone give this chance needs no model."""
+"""A pair whose words alone give this chance needs no model, though the tuned one may overrule them."""
+_TEMPER = 2.0
+"""The tuned model is surer than the cases held out from it bear out."""
 _WORTH_READING = 0.08
 """The entailment model is slow, so it reads only pairs to which words and embeddings give this chance."""
 
@@ -44,8 +49,8 @@ def compare_pairs(pairs: Sequence[tuple[Claim, Claim]], models: EmbeddedModels |
             open_pairs[number] = sides
         elif _conflict(*sides):
             relations[number] = Relation("conflict", 0.8)
-    read = {n: sides for n, sides in open_pairs.items() if models and _by_words(*sides) < _PLAIN and _readable(*sides)}
-    judged = dict(zip(read, _by_models(list(read.values()), models), strict=True)) if models and read else {}
+    read = {number: sides for number, sides in open_pairs.items() if models and _readable(*sides)}
+    judged = _by_models(read, models) if models and read else {}
     for number, sides in open_pairs.items():
         chance, implies = judged.get(number) or (_by_words(*sides), (False, False))
         if chance >= 0.5:
@@ -78,11 +83,17 @@ def _readable(one: Side, other: Side) -> bool:
     return is_english(f"{one.text} {other.text}") or bool(anchored and not differs)
 
 
-def _by_models(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[tuple[float, Implies]]:
-    weights = fitted(__name__)
-    rows = [surface(*sides) | more for sides, more in zip(pairs, closeness(pairs, models), strict=True)]
-    likely = [number for number, row in enumerate(rows) if weights["gate"].probability(row) >= _WORTH_READING]
-    judged: list[tuple[float, Implies]] = [(0.0, (False, False))] * len(pairs)
+def _by_models(pairs: dict[int, tuple[Side, Side]], models: EmbeddedModels) -> dict[int, Judged]:
+    """The pairs that are left out are for their words to decide."""
+    plain_ones = {number for number, sides in pairs.items() if _by_words(*sides) >= _PLAIN}
+    cosines = closeness(list(pairs.values()), models)
+    rows = {number: surface(*sides) | more for (number, sides), more in zip(pairs.items(), cosines, strict=True)}
+    gate = fitted(__name__)["gate"]
+    likely = [number for number, row in rows.items() if number in plain_ones or gate.probability(row) >= _WORTH_READING]
+    judged = dict.fromkeys(pairs.keys() - plain_ones, _UNLIKE)
+    if likely and models.has_second_opinion():
+        return judged | dict(zip(likely, _by_the_larger([pairs[number] for number in likely], models), strict=True))
+    likely = [number for number in likely if number not in plain_ones]
     for number, (more, implies) in zip(likely, entailment([pairs[number] for number in likely], models), strict=True):
         # Word order carries meaning, and the entailment model must vouch for a new one, as for a longer subject.
         vouched = all(implies) if rows[number]["same words"] else any(implies)
@@ -90,8 +101,22 @@ def _by_models(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[t
         if narrower:
             continue
         if not reordered(*pairs[number]) or (vouched and more["contradicted"] < _DOUBT):
-            judged[number] = weights["local"].probability(rows[number] | more), implies
+            judged[number] = fitted(__name__)["local"].probability(rows[number] | more), implies
     return judged
+
+
+def _by_the_larger(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[Judged]:
+    """The tuned model must find them the same in both orders. It then says whether each bears out the other's core."""
+    opinions = models.consult(asked for one, other in pairs for asked in side_by_side(one.text, other.text))
+    odds = [min(forward.same, back.same) for forward, back in zip(opinions[::2], opinions[1::2], strict=True)]
+    alike = [sides for sides, own in zip(pairs, odds, strict=True) if own > 0]
+    asked = (
+        (f"User: {_prose(a.text)}", _prose(b.core)) for one, other in alike for a, b in ((one, other), (other, one))
+    )
+    implied = (opinion.support > 0 for opinion in models.consult(asked))
+    return [
+        (1 / (1 + math.exp(-own / _TEMPER)), (next(implied), next(implied))) if own > 0 else _UNLIKE for own in odds
+    ]
 
 
 def closeness(pairs: Sequence[tuple[Side, Side]], models: EmbeddedModels) -> list[Features]:
@@ -117,6 +142,11 @@ def entailment(pairs: Sequence[tuple[Side, Side]], models: EmbeddedModels) -> li
         )
         for forward, back in zip(scores[::2], scores[1::2], strict=True)
     ]
+
+
+def side_by_side(one: str, other: str) -> list[tuple[str, str]]:
+    """Two claims as the tuned model reads them, in both orders."""
+    return [(f"Note: {_prose(a)}", _prose(b)) for a, b in ((one, other), (other, one))]
 
 
 def _prose(claim: str) -> str:

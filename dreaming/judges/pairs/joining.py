@@ -10,6 +10,8 @@ from dreaming.language.fidelity import fault
 
 _LONGEST_ASIDE = 5
 _CLAUSE_END = re.compile(r"[,;:](?=\s)|[，；]|[.。]?$")
+_REASON = re.compile(r",? (?:because|since(?! \d)|so|which)\b")
+"""A detail that stood after such a clause would seem to be part of it."""
 
 
 def join(one: Side, other: Side, implies: tuple[bool, bool]) -> str | None:
@@ -55,5 +57,8 @@ def _place(base: Side, donor: Side, phrase: list[Word]) -> int:
     anchors = [word for word in base.words if earlier and content(word.text) & content(earlier[-1].text)]
     start = anchors[-1].end - 1 if anchors and not closing else len(base.text) - 1
     masked = re.sub(r"`[^`]*`|\([^()]*\)", lambda span: "x" * len(span[0]), base.text)
+    reason = _REASON.search(masked, anchors[-1].end if anchors else 0)
+    if closing and reason and not _REASON.match(f" {donor.quote(phrase)}"):
+        return reason.start()
     end = _CLAUSE_END.search(masked, start)
     return end.start() if end else len(base.text)

@@ -18,17 +18,23 @@ _OUTWEIGHS = 0.6
 """Support too weak to record is still enough to set an earlier contradiction aside."""
 RESERVED = 0.7
 """The most confidence that a contradiction gets in the face of a reservation. A dream proposes at this."""
-_GOOD_FIX, _CLEAR_LEAD = 0.7, 0.7
-"""A wrong swap invents a fact. One must be this likely, and this far in log odds ahead of one with another value."""
+_GOOD_FIX, _GOOD_POINTED_FIX, _CLEAR_LEAD = 0.7, 0.5, 0.7
+"""A wrong swap invents a fact. One must be this likely, and this far in log odds ahead of one with another value.
+
+The tuned model has read the swap beside its evidence, and most of those it is unsure of differ only in their wording.
+"""
+_WORTH_QUOTING = 0.2
+"""From here the words of a swap that is not made still show which clause has the news."""
 _RESTATED = 0.9
 """The least confidence in the plainest kind of correction, of which the cases that are fitted on have few."""
-_KNOWS_THE_SUBJECT = 0.95
-"""From here the larger model tells a subject in other words from another subject better than shared words do."""
+_OUTREADS = 0.95
+"""From here the tuned model tells a sentence's mood and subject better than single words do."""
 _PLAIN_CONFLICT = 0.75
-"""The signal for 99%, from which the larger model's word outweighs the look of a repeat."""
-_RESERVATIONS = """taken_back restored_later hypothetical hedge passing quoted claim_is_rough
-    from_the_web not_ours passing_error name_not_shown only_a_default rival_was_asked_for
-    other_owner""".split()  # noqa: SIM905
+"""The signal for 95%, from which the tuned model's word outweighs the look of a repeat."""
+_RESERVATIONS = "restored_later quoted claim_is_rough from_the_web not_ours passing_error".split()  # noqa: SIM905
+_HINTS = """taken_back hypothetical hedge passing name_not_shown only_a_default rival_was_asked_for
+    other_owner other_subject""".split()  # noqa: SIM905
+"""Reservations that rest on one word."""
 
 
 def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
@@ -71,14 +77,20 @@ def _confidence(one: Scored) -> float:
     if (repeats or seen.get("follows", 0) > 0.9) and not opposed:
         return 0.0
     clause = deciding_clause(reading, one.fixes[0][0] if _fix(one) else None)
-    asides = reading.spoken and not reading.choice and cues(clause) & {"question", "plan", "reported", "addition"}
+    moods = cues(clause) if reading.spoken and not reading.choice else frozenset()
+    if "reported" in moods or seen["other_setting"] == 1 or any(map(seen.get, _RESERVATIONS)):
+        return min(p, RESERVED)
+    if _is_tuned(one) and p >= _OUTREADS:
+        return p
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
-    sure = one.against.model.startswith("tuned") and p >= _KNOWS_THE_SUBJECT
-    off_subject = (unnamed or seen.get("other_subject")) and not sure
-    if asides or off_subject or _is_elsewhere(one) or any(map(seen.get, _RESERVATIONS)):
+    if moods & {"question", "plan", "addition"} or unnamed or _is_elsewhere(one) or any(map(seen.get, _HINTS)):
         return min(p, RESERVED)
     return p
+
+
+def _is_tuned(one: Scored) -> bool:
+    return one.against.model.startswith("tuned")
 
 
 def _is_restated(one: Scored) -> bool:
@@ -110,7 +122,7 @@ def _fix(one: Scored) -> str | None:
         for swap, _ in one.fixes:
             if swap.features["worked_instead"]:
                 return swap.claim
-    if not one.fixes or one.fixes[0][1].p < _GOOD_FIX:
+    if not one.fixes or one.fixes[0][1].p < (_GOOD_POINTED_FIX if _is_tuned(one) else _GOOD_FIX):
         return None
     best, odds = one.fixes[0][0], log_odds(one.fixes[0][1].p)
     close = [swap for swap, fix in one.fixes if odds - log_odds(fix.p) < _CLEAR_LEAD]
@@ -128,4 +140,5 @@ def _correction(doubts: list[Scored]) -> tuple[Scored, str | None]:
         best = max(mending, key=lambda one: one.fixes[0][1].p + one.against.p + 0.2 * one.reading.spoken)
         return best, _fix(best)
     best = next((one for one in doubts if one.reading.spoken), doubts[0])
-    return best, turned_round(best.reading)
+    pointed = [swap.new.text for swap, fix in best.fixes[:1] if _is_tuned(best) and fix.p >= _WORTH_QUOTING]
+    return best, turned_round(best.reading, *pointed)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dreaming.judges.verdicts import attempts
 from dreaming.judges.verdicts.reading import Reading, command
 from dreaming.language.cues import cues
-from dreaming.language.overlap import bag, shared, words
+from dreaming.language.overlap import bag, cover, shared, words
 from dreaming.language.sentences import plain, sentences
 from memdir.text import squeeze
 from memdir.types import Turn
@@ -80,9 +80,11 @@ def _before(reading: Reading) -> Iterator[str]:
     kept = set()
     if lines and typed and not reading.choice and (len(reading.turn.text) < _SHORT or shared(wanted, bag(lines[-1]))):
         kept.add(len(lines) - 1)
-    if not typed or len(reading.turn.text) < _BARE:
-        remarks = [at for at, turn in enumerate(turns) if turn.role == "user"]
-        kept |= {at for at in remarks[-1:] if len(turns[at].text) <= _SHORT}
+    remarks = [at for at, turn in enumerate(turns) if turn.role == "user"][-1:]
+    if typed and len(reading.turn.text) <= _NEIGHBOUR and cover(reading.part.subject, bag(reading.turn.text)) < 1:
+        kept.update(remarks)  # a reply that does not name the subject may be about whatever was asked for
+    elif not typed or len(reading.turn.text) < _BARE:
+        kept.update(at for at in remarks if len(turns[at].text) <= _SHORT)
     seen = bag(" ".join([_middle(reading), *(lines[at] for at in kept)]))
     missing = [word for word in wanted if word[0] not in seen]
     gains = [(shared(missing, bag(line)), at) for at, line in enumerate(lines)]
