@@ -118,10 +118,36 @@ def test_relations_by_words_alone(one, other, kind):
     assert compare(one, other).kind == compare(other, one).kind == kind
 
 
-def test_the_local_judge_joins_the_details_of_two_wordings():
+@pytest.fixture
+def models():
     models = EmbeddedModels()
     if not models.available():
         pytest.skip(str(models.problem))
+    return models
+
+
+def test_a_detail_is_not_put_inside_a_reason(models):
+    relation = compare("Fonts are bundled because the CDN is slow.", "Fonts are bundled with `fontpack`.", models)
+    assert relation.merged in (
+        "Fonts are bundled with `fontpack` because the CDN is slow.",
+        "Fonts are bundled with `fontpack`, because the CDN is slow.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The printer bills us every quarter.", "We bill the printer every quarter."),
+        ("Close the windows before leaving the studio.", "Close the gas valve before leaving the studio."),
+    ],
+)
+def test_the_local_judge_keeps_look_alikes_apart(models, one, other):
+    assert compare(one, other, models).kind == "distinct"
+
+
+@pytest.mark.parametrize("second_opinion", [True, False])
+def test_the_local_judge_joins_the_details_of_two_wordings(models, second_opinion):
+    models.second_opinion = second_opinion
     relation = compare(
         "Snapshots are copied to Glacier each night.", "Snapshots are copied to Glacier with `s5cmd`.", models
     )

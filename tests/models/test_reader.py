@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from memdir.models import reader
+from memdir.models import embedded, reader
 from memdir.models.embedded import EmbeddedModels
 
 CLAIM = "The kiln is fired at 1240 degrees."
@@ -58,3 +58,10 @@ def test_answers_are_not_remembered_across_tunings(models, tmp_path, monkeypatch
     monkeypatch.setattr(reader, "TUNING", tmp_path / "other.npz")
     models.consult([pair])
     assert remembered() == 2
+
+
+def test_the_two_entailment_models_are_never_held_together(models):
+    models.entail([("The kiln is hot.", CLAIM)])
+    models.consult([("User: the kiln is hot", CLAIM)])
+    held = {source for source, _ in embedded._LOADED}
+    assert embedded.SECOND_OPINION in held and embedded.ENTAILER not in held

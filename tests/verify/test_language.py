@@ -95,5 +95,21 @@ def test_only_a_simple_sentence_is_negated():
     assert negated("Tags are signed and pushed", changed=False) is None
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "When a tag is old, the job skips it",
+        "The team decided that tags are signed",
+        "The team chose to have tags signed",
+        "Nothing is signed",
+        "Tags are signed because auditors ask for it",
+        "Tags are signed rather than plain",
+        "Tags are signed, to satisfy the auditors",
+    ],
+)
+def test_a_sentence_with_a_condition_or_a_reason_is_not_negated(sentence):
+    assert negated(sentence, changed=False) is None
+
+
 def test_a_bare_scheme_is_one_value():
     assert [(value.text, value.kind) for value in values("links open with shop:// now")] == [("shop://", "url")]

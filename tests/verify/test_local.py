@@ -122,3 +122,32 @@ def test_a_short_name_inside_a_subject_is_no_owner(memory, tmp_path):
     steps = [("user", "the partner api quota is 900 calls a day now, we raised it")]
     found = _verdict(memory, tmp_path, "The partner API allows 400 calls a day.", steps)
     assert (found.correction, found.remark) == ("The partner API allows 900 calls a day.", "")
+
+
+def test_a_pronoun_that_goes_back_to_another_request_changes_nothing_unasked(memory, tmp_path):
+    steps = [
+        ("user", "order a filter for the espresso machine"),
+        ("assistant", "I'll get the 58 mm size."),
+        ("user", "nope it takes 54 mm now, we changed the group"),
+    ]
+    found = _verdict(memory, tmp_path, "The telescope takes a 58 mm filter.", steps)
+    assert found.verdict != "contradicted" or found.remark
+
+
+def test_a_correction_that_is_withdrawn_in_other_words_leaves_the_claim(memory, tmp_path):
+    write_note(memory.root, "note.md", "- The lease ends on 30 June.")
+    said = [
+        "draft a notice, the lease ends 31 may",
+        "i gave a wrong date, may is the insurance. lease still ends in june",
+    ]
+    for day, words in enumerate(said, 1):
+        memory.capture(write_session(tmp_path, [("user", words)], day=day))
+    (claim,) = check(memory, judge="local").claims
+    assert claim.verdict != "contradicted" or claim.remark
+
+
+def test_a_no_that_denies_is_never_cut_from_the_users_words(memory, tmp_path):
+    steps = [("user", "no person holds the vault key, it is kept in a safe")]
+    found = _verdict(memory, tmp_path, "Marlo holds the vault key.", steps)
+    assert found.verdict == "contradicted"
+    assert ": person holds" not in (found.correction or "")

@@ -43,6 +43,9 @@ def _followed(case: Case, scored: list[Scored], models: EmbeddedModels | None, l
     if then.correction and then.confidence >= min(_SURE, finding.confidence):
         if then.correction.casefold() == case.claim.text.casefold():
             return Finding("supported", then.confidence, then.evidence)
+        gained = bag(then.correction) - bag(finding.correction)
+        if gained and gained <= bag(case.claim.text):
+            return Finding("unverified")  # it was taken back, if not in the claim's own words
         news = bag(finding.correction) - bag(case.claim.text)
         if then.confidence > RESERVED and not news <= bag(then.correction):
             return replace(then, confidence=finding.confidence)

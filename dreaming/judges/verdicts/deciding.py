@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from dreaming.judges.base import Finding
 from dreaming.judges.verdicts.reading import Reading
 from dreaming.judges.verdicts.restating import narrowed, turned_round
@@ -35,6 +37,7 @@ _RESERVATIONS = "restored_later quoted claim_is_rough from_the_web not_ours pass
 _HINTS = """taken_back hypothetical hedge passing name_not_shown only_a_default rival_was_asked_for
     other_owner other_subject""".split()  # noqa: SIM905
 """Reservations that rest on one word."""
+_ANAPHOR = re.compile(r"(?i)(?:\w+,? ){0,2}?(?:th(?:at|is) one|it|they|theirs|those|he|she|his|hers)(?:'?(?:s|re))?\b")
 
 
 def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
@@ -80,6 +83,8 @@ def _confidence(one: Scored) -> float:
     moods = cues(clause) if reading.spoken and not reading.choice else frozenset()
     if "reported" in moods or seen["other_setting"] == 1 or any(map(seen.get, _RESERVATIONS)):
         return min(p, RESERVED)
+    if reading.spoken and _means_what_was_asked_for(one, clause):
+        return min(p, RESERVED)
     if _is_tuned(one) and p >= _OUTREADS:
         return p
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
@@ -87,6 +92,12 @@ def _confidence(one: Scored) -> float:
     if moods & {"question", "plan", "addition"} or unnamed or _is_elsewhere(one) or any(map(seen.get, _HINTS)):
         return min(p, RESERVED)
     return p
+
+
+def _means_what_was_asked_for(one: Scored, clause: str) -> bool:
+    """A pronoun goes back to the user's request. If that does not name the claim's subject, it may name another."""
+    asked = any(turn.role == "user" for turn in one.reading.excerpt.before[-3:])
+    return asked and bool(_ANAPHOR.match(clause)) and one.against.features["subject_window"] < 0.5
 
 
 def _is_tuned(one: Scored) -> bool:
@@ -126,7 +137,8 @@ def _fix(one: Scored) -> str | None:
         return None
     best, odds = one.fixes[0][0], log_odds(one.fixes[0][1].p)
     close = [swap for swap, fix in one.fixes if odds - log_odds(fix.p) < _CLEAR_LEAD]
-    if not all(bag(swap.new.text) & bag(best.new.text) or swap.new == best.new for swap in close):
+    rivals = close + [swap for swap, fix in one.fixes if _is_tuned(one) and fix.p >= _GOOD_POINTED_FIX]
+    if not all(bag(swap.new.text) & bag(best.new.text) or swap.new == best.new for swap in rivals):
         return None
     return min(close, key=lambda swap: swap.old.kind == "word").claim
 
