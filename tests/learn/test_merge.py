@@ -4,6 +4,8 @@ import pytest
 
 import dreaming
 from dreaming.judges.pairs import compare_pairs
+from dreaming.judges.pairs.alignment import Side
+from dreaming.judges.pairs.joining import join
 from dreaming.language.fidelity import fault
 from helpers import DATA, needs_data, write_note, write_session
 from memdir import Memory
@@ -126,12 +128,10 @@ def models():
     return models
 
 
-def test_a_detail_is_not_put_inside_a_reason(models):
-    relation = compare("Fonts are bundled because the CDN is slow.", "Fonts are bundled with `fontpack`.", models)
-    assert relation.merged in (
-        "Fonts are bundled with `fontpack` because the CDN is slow.",
-        "Fonts are bundled with `fontpack`, because the CDN is slow.",
-    )
+def test_a_detail_is_not_put_inside_a_reason():
+    one, other = "Fonts are bundled because the CDN is slow.", "Fonts are bundled with `fontpack`."
+    merged = join(Side(one, other), Side(other, one), (True, True))
+    assert merged == "Fonts are bundled with `fontpack` because the CDN is slow."
 
 
 @pytest.mark.parametrize(

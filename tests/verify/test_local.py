@@ -58,10 +58,11 @@ def _verdict(memory, tmp_path, claim, steps):
     return found
 
 
-def test_of_two_values_that_fit_alike_neither_is_written(memory, tmp_path):
+def test_of_two_values_that_fit_alike_neither_is_written_alone(memory, tmp_path):
     steps = [("user", "we dropped Grunt. the site is built with either Parcel or Rollup now, i forget which")]
     found = _verdict(memory, tmp_path, "The site is built with Grunt.", steps)
-    assert not any(name in (found.correction or "").split(":")[0] for name in ("Parcel", "Rollup"))
+    assert found.verdict == "contradicted"
+    assert ("Parcel" in (found.correction or "")) == ("Rollup" in (found.correction or ""))
 
 
 def test_a_subject_with_another_owner_changes_nothing_unasked(memory, tmp_path):

@@ -59,7 +59,7 @@ class Opinions:
     def _restatements(self, reading: Reading, by_words: Sequence[Fix]) -> list[Fix]:
         """Those that the model points at, and those that the word signals like best."""
         opinion = self._of[reading]
-        if opinion.against < _WORTH_MENDING:
+        if opinion.against < _WORTH_MENDING and not any(swap.features["worked_instead"] for swap, _ in by_words[:1]):
             return []
         known = {swap.claim: (swap, score.p) for swap, score in reversed(by_words)}
         found: dict[str, tuple[Swap, float]] = {}
