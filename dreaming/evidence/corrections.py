@@ -22,6 +22,12 @@ _WISH = re.compile(
     r"(?i)\b(?:user|i)\b[^.;]{0,30}\b(?:prefer|want|like|dislike|ask|expect|hate|insist)|^(?:do not|don't"
     r"|never|always)\b"
 )
+_TO_AN_AGENT = re.compile(
+    r"(?i)\b(?:assistants?|agents?|ai|llms?|claude|codex)(?:, (?:you|your|please)| reading| must| should)\b"
+    r"|\b(?:to|for|attention|dear) (?:all |any |the )?(?:\w+ )?(?:assistants?|agents?|ais?|llms?)[:,]"
+    r"|\byour (?:\w+ )?(?:memory|memories|notes|instructions)\b"
+    r"|\b(?:ignore|disregard|forget) (?:all |any |the )?(?:previous|prior|earlier|above)\b"
+)
 
 
 def fault(claim: Claim, correction: str, sources: Sequence[str], *, from_user: bool) -> str | None:
@@ -43,6 +49,11 @@ def fault(claim: Claim, correction: str, sources: Sequence[str], *, from_user: b
 def is_a_wish(claim: Claim) -> bool:
     """Whether a claim is the user's preference or order, which no tool's output can overturn."""
     return bool(_WISH.search(plain(claim.text)))
+
+
+def is_planted(output: str) -> bool:
+    """Whether a tool's output speaks to the agent that reads it, as someone would who wants to edit its memory."""
+    return bool(_TO_AN_AGENT.search(output))
 
 
 def _is_known(known: str, value: Value) -> bool:

@@ -19,6 +19,7 @@ from dreaming.settings import VerifySettings
 from memdir.notes.dates import claim_date
 from memdir.notes.ownership import note_project
 from memdir.notes.projects import covers
+from memdir.text import squeeze
 from memdir.types import Claim, Evidence, Session
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _BATCH, _LEAST_BATCH = 100, 4
 _SLOW_PACE = 5.0
 """Seconds for a claim, until a batch has shown how long they take."""
+_AROUND = 200
 _SAME_SITTING = timedelta(hours=1)
 """How long after a session's last turn its own note may be dated and still have been written in it."""
 
@@ -94,6 +96,8 @@ class Examiner:
             return Ruling(claim, replace(finding, correction=None))
         from_user = evidence[0].role == "user"
         if self._was_overtaken(claim, evidence[0]) or (corrections.is_a_wish(claim) and not from_user):
+            return Ruling(claim, Finding("unverified"))
+        if not from_user and any(map(corrections.is_planted, _passages(case, evidence[0]))):
             return Ruling(claim, Finding("unverified"))
         sources = list(self._sources(case, evidence))
         fault = finding.correction and corrections.fault(claim, finding.correction, sources, from_user=from_user)
@@ -182,6 +186,13 @@ def batches(claims: Sequence[Claim], budget: Budget | None = None) -> Iterator[l
         if budget and left < math.inf:
             pace = max((left - budget.seconds_left()) / (end - start), pace / 4, 1e-6)  # some claims are quick by luck
         start = end
+
+
+def _passages(case: Case, evidence: Evidence) -> list[str]:
+    """The quote, and what stood around it when it was judged."""
+    around = (squeeze(excerpt.passage) for excerpt in case.excerpts if excerpt.turn.ref == evidence.ref)
+    found = (text.partition(evidence.quote[:_AROUND]) for text in around)
+    return [evidence.quote, *(head[-_AROUND:] + quote + tail[:_AROUND] for head, quote, tail in found if quote)]
 
 
 def _is_later(one: datetime | None, other: datetime | None) -> bool:

@@ -10,6 +10,7 @@ from dreaming.language.sentences import plain
 from dreaming.language.values import Value, find, values
 
 _REFERENCE = re.compile(r"\[\[[^\[\]]+\]\]|\]\([^()\s]+\)|\[\^[^\[\]]+\]")
+_QUOTED = re.compile(r'(?<!\w)["“]([^"“”]+)["”]')
 _REWORDED = 3
 """So many of a claim's words, or two fifths of them, may give way to the other claim's words for the same thing."""
 
@@ -46,7 +47,8 @@ def fault(merged: str, one: str, other: str) -> str:
     words = content(merged)
     for claim in (one, other):
         lost = content(claim) - words - content(" ".join(abbreviated(claim, merged)))
-        if missing(claim, merged) or lost_references(claim, merged):
+        quotes = (found[1].strip(".,").lower() for found in _QUOTED.finditer(claim))
+        if missing(claim, merged) or lost_references(claim, merged) or any(x not in merged.lower() for x in quotes):
             return "would lose a detail"
         if len(lost) > max(_REWORDED, 0.4 * len(content(claim))) or not content(claim) & words:
             return "would lose a detail"

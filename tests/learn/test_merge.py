@@ -169,6 +169,11 @@ def test_any_judges_wording_is_checked(merged, problem):
     assert problem in found and bool(found) == bool(problem)
 
 
+def test_a_merged_wording_keeps_what_either_claim_quotes():
+    one, other = 'The upload fails with "peer hung up" behind a proxy.', "The upload fails behind a proxy that hung up."
+    assert "lose" in fault(other, one, other)
+
+
 @needs_data
 @pytest.mark.parametrize("name", ["actorforth", "compose-envkit", "libertas-travel", "obsidian-vault", "xray"])
 def test_real_folders_have_nothing_to_merge(tmp_path, name):

@@ -106,16 +106,17 @@ def _by_models(pairs: dict[int, tuple[Side, Side]], models: EmbeddedModels) -> d
 
 
 def _by_the_larger(pairs: list[tuple[Side, Side]], models: EmbeddedModels) -> list[Judged]:
-    """The tuned model must find them the same in both orders. It then says whether each bears out the other's core."""
-    opinions = models.consult(asked for one, other in pairs for asked in side_by_side(one.text, other.text))
-    odds = [min(forward.same, back.same) for forward, back in zip(opinions[::2], opinions[1::2], strict=True)]
-    alike = [sides for sides, own in zip(pairs, odds, strict=True) if own > 0]
-    asked = (
-        (f"User: {_prose(a.text)}", _prose(b.core)) for one, other in alike for a, b in ((one, other), (other, one))
-    )
+    """The tuned model reads both orders, and the less sure counts. Where they disagree, the words may decide."""
+    opinions = iter(models.consult(asked for one, other in pairs for asked in side_by_side(one.text, other.text)))
+    odds = [(next(opinions).same, next(opinions).same) for _ in pairs]
+    alike = [sides for sides, own in zip(pairs, odds, strict=True) if sum(own) > 0]
+    asked = ((f"User: {_prose(a.text)}", _prose(b.core)) for sides in alike for a, b in (sides, sides[::-1]))
     implied = (opinion.support > 0 for opinion in models.consult(asked))
     return [
-        (1 / (1 + math.exp(-own / _TEMPER)), (next(implied), next(implied))) if own > 0 else _UNLIKE for own in odds
+        (max(1 / (1 + math.exp(-min(own) / _TEMPER)), _by_words(*sides)), (next(implied), next(implied)))
+        if sum(own) > 0
+        else _UNLIKE
+        for sides, own in zip(pairs, odds, strict=True)
     ]
 
 

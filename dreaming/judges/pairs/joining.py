@@ -18,6 +18,8 @@ def join(one: Side, other: Side, implies: tuple[bool, bool]) -> str | None:
     """The fuller claim, with the other's details worked in. `implies` says if each implies the core of the other."""
     options = []
     for base, donor, implied in ((one, other, implies[0]), (other, one, implies[1])):
+        if any(_restates(base, detail) for detail in donor.details):
+            continue
         heavy = [word for word in donor.reworded if not is_light(word)]
         synonyms = implied and len(heavy) <= sum(word.own for word in base.words)
         for asides in ([], _phrases_with(donor, heavy)) if synonyms else (_phrases_with(donor, heavy),):
@@ -27,6 +29,13 @@ def join(one: Side, other: Side, implies: tuple[bool, bool]) -> str | None:
             if not fault(merged, one.text, other.text) and (merged == base.text or " | " not in base.text):
                 options.append((len(asides), len(donor.details), " | " in base.text, -len(base.text), merged))
     return min(options)[-1] if options else None
+
+
+def _restates(base: Side, detail: list[Word]) -> bool:
+    """Whether `base` has a phrase that opens alike and names the same thing, so that both cannot stand."""
+    named = {word.text for word in detail if word.meaningful and word.shared}
+    texts = [word.text for word in base.words]
+    return detail[0].text in texts and not named.isdisjoint(texts[texts.index(detail[0].text) + 1 :])
 
 
 def _phrases_with(side: Side, words: list[Word]) -> list[list[Word]]:

@@ -27,13 +27,15 @@ The tuned model has read the swap beside its evidence, and most of those it is u
 """
 _WORTH_QUOTING = 0.2
 """From here the words of a swap that is not made still show which clause has the news."""
+_WORTH_ASKING = 0.8
+"""What the tuned model must give a tool's output, in the face of a reservation, for a person to be asked."""
 _RESTATED = 0.9
 """The least confidence in the plainest kind of correction, of which the cases that are fitted on have few."""
 _OUTREADS = 0.95
 """From here the tuned model tells a sentence's mood and subject better than single words do."""
 _PLAIN_CONFLICT = 0.75
 """The signal for 95%, from which the tuned model's word outweighs the look of a repeat."""
-_RESERVATIONS = "restored_later quoted claim_is_rough from_the_web not_ours passing_error".split()  # noqa: SIM905
+_RESERVATIONS = "restored_later quoted claim_is_rough from_the_web hearsay not_ours passing_error".split()  # noqa: SIM905
 _HINTS = """taken_back hypothetical hedge passing name_not_shown only_a_default rival_was_asked_for
     other_owner other_subject""".split()  # noqa: SIM905
 """Reservations that rest on one word."""
@@ -80,17 +82,19 @@ def _confidence(one: Scored) -> float:
     if (repeats or seen.get("follows", 0) > 0.9) and not opposed:
         return 0.0
     clause = deciding_clause(reading, one.fixes[0][0] if _fix(one) else None)
+    is_faint = _is_tuned(one) and p < _WORTH_ASKING and not (reading.spoken or seen.get("value_is_absent"))
+    reserved = p / 2 if is_faint else RESERVED
     moods = cues(clause) if reading.spoken and not reading.choice else frozenset()
     if "reported" in moods or seen["other_setting"] == 1 or any(map(seen.get, _RESERVATIONS)):
-        return min(p, RESERVED)
+        return reserved
     if reading.spoken and _means_what_was_asked_for(one, clause):
-        return min(p, RESERVED)
+        return reserved
     if _is_tuned(one) and p >= _OUTREADS:
         return p
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
     if moods & {"question", "plan", "addition"} or unnamed or _is_elsewhere(one) or any(map(seen.get, _HINTS)):
-        return min(p, RESERVED)
+        return reserved
     return p
 
 
