@@ -152,3 +152,13 @@ def test_a_no_that_denies_is_never_cut_from_the_users_words(memory, tmp_path):
     found = _verdict(memory, tmp_path, "Marlo holds the vault key.", steps)
     assert found.verdict == "contradicted"
     assert ": person holds" not in (found.correction or "")
+
+
+def test_a_name_never_takes_the_place_of_a_figure(memory, tmp_path):
+    steps = [
+        ("assistant", "The renderer needs Python 3.9. Switch and run pip install."),
+        ("user", "oh and we dont use pip anymore, its uv"),
+    ]
+    found = _verdict(memory, tmp_path, "The renderer needs Python 3.9.", steps)
+    assert "uv" not in (found.correction or "").split(":")[0]
+    assert found.verdict != "contradicted" or found.remark

@@ -18,8 +18,8 @@ def join(one: Side, other: Side, implies: tuple[bool, bool]) -> str | None:
     """The fuller claim, with the other's details worked in. `implies` says if each implies the core of the other."""
     options = []
     for base, donor, implied in ((one, other, implies[0]), (other, one, implies[1])):
-        if any(_restates(base, detail) for detail in donor.details):
-            continue
+        if base.reworded and any(_restates(base, detail) for detail in donor.details):
+            return None
         heavy = [word for word in donor.reworded if not is_light(word)]
         synonyms = implied and len(heavy) <= sum(word.own for word in base.words)
         for asides in ([], _phrases_with(donor, heavy)) if synonyms else (_phrases_with(donor, heavy),):

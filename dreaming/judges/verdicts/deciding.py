@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from dreaming.judges.base import Finding
+from dreaming.judges.verdicts import attempts
 from dreaming.judges.verdicts.reading import Reading
 from dreaming.judges.verdicts.restating import narrowed, turned_round
 from dreaming.judges.verdicts.shortlist import Scored, is_beside_the_point
@@ -12,7 +13,7 @@ from dreaming.judges.verdicts.signals import deciding_clause
 from dreaming.judges.verdicts.weights import log_odds
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, words
-from dreaming.language.values import find
+from dreaming.language.values import find, values
 
 CONTRADICTED = 0.7
 SUPPORTED = 0.7
@@ -29,6 +30,8 @@ _WORTH_QUOTING = 0.2
 """From here the words of a swap that is not made still show which clause has the news."""
 _WORTH_ASKING = 0.8
 """What the tuned model must give a tool's output, in the face of a reservation, for a person to be asked."""
+_SHOWN_ENOUGH = 0.9
+"""Below this, output that nobody remarked on is too often about some other thing."""
 _RESTATED = 0.9
 """The least confidence in the plainest kind of correction, of which the cases that are fitted on have few."""
 _OUTREADS = 0.95
@@ -87,15 +90,29 @@ def _confidence(one: Scored) -> float:
     moods = cues(clause) if reading.spoken and not reading.choice else frozenset()
     if "reported" in moods or seen["other_setting"] == 1 or any(map(seen.get, _RESERVATIONS)):
         return reserved
-    if reading.spoken and _means_what_was_asked_for(one, clause):
+    if _misfits(one) or (reading.spoken and _means_what_was_asked_for(one, clause)):
         return reserved
     if _is_tuned(one) and p >= _OUTREADS:
         return p
+    if _is_tuned(one) and p < _SHOWN_ENOUGH and not (reading.spoken or attempts.failed(reading.turn)):
+        return RESERVED
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
     if moods & {"question", "plan", "addition"} or unnamed or _is_elsewhere(one) or any(map(seen.get, _HINTS)):
         return reserved
     return p
+
+
+def _misfits(one: Scored) -> bool:
+    """A word in the place of a figure shows that the evidence was read as being about another attribute."""
+    return any(
+        fix.p >= _GOOD_POINTED_FIX and swap.old.text[0].isdigit() and not _has_a_figure(swap.new.text)
+        for swap, fix in one.fixes[:1]
+    )
+
+
+def _has_a_figure(text: str) -> bool:
+    return any(map(str.isdigit, text)) or any(value.kind in ("number", "time", "day") for value in values(text))
 
 
 def _means_what_was_asked_for(one: Scored, clause: str) -> bool:
@@ -137,7 +154,7 @@ def _fix(one: Scored) -> str | None:
         for swap, _ in one.fixes:
             if swap.features["worked_instead"]:
                 return swap.claim
-    if not one.fixes or one.fixes[0][1].p < (_GOOD_POINTED_FIX if _is_tuned(one) else _GOOD_FIX):
+    if _misfits(one) or not one.fixes or one.fixes[0][1].p < (_GOOD_POINTED_FIX if _is_tuned(one) else _GOOD_FIX):
         return None
     best, odds = one.fixes[0][0], log_odds(one.fixes[0][1].p)
     close = [swap for swap, fix in one.fixes if odds - log_odds(fix.p) < _CLEAR_LEAD]

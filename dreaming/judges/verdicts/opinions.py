@@ -28,6 +28,8 @@ _WORTH_MENDING = -1.0
 _LEAST_POINTED, _LEAST_BY_WORDS, _MOST_FIXES = 0.08, 0.4, 3
 _SCALE = 4
 """Brings the model's log odds to the size of the other signals."""
+_UNSPACED = re.compile("[\u0e00-\u0eff\u2e80-\u9fff]")
+"""The model cannot tell where a word of these scripts ends."""
 
 
 class Opinions:
@@ -78,7 +80,7 @@ class Opinions:
 def _pointed(reading: Reading, opinion: Opinion, lines: str, claim: str) -> Iterator[tuple[Swap, float]]:
     for wrong, right in product(opinion.old, opinion.new):
         old, new = _in_claim(reading, claim, _value(claim, wrong)), _value(lines, right)
-        if old and bag(new.text) - bag(old.text) and _is_evidence(reading, new.text):
+        if old and not _UNSPACED.search(old.text + new.text) and bag(new.text) - bag(old.text) and _is_evidence(reading, new.text):
             features = {"same_kind": float(old.kind == new.kind != "word"), "worked_instead": 0.0}
             yield Swap(old, new, swapped(reading, old, new), features), wrong.p * right.p
 
