@@ -2,6 +2,7 @@ import gzip
 import json
 
 import dreaming
+from dreaming.judges.lessons.errors import read_error
 from dreaming.learning import playbook
 from helpers import DATA, needs_data, write_session
 
@@ -56,3 +57,8 @@ def test_the_sympy_runs_yield_the_rule_about_tests_once(memory, tmp_path):
     assert sum("bin/test" in claim.text for claim in notes.claims()) == 1
     assert sum(len(note.text.splitlines()) for note in notes.values()) <= 20
     assert playbook.entries(memory)[0].helped >= 20
+
+
+def test_a_rule_quotes_the_cause_and_not_the_runners_last_line():
+    output = "could not reach the broker: Connection refused\nmake: *** [seed] Error 2"
+    assert "Connection refused" in read_error(output).words

@@ -29,6 +29,10 @@ _PREFIX = re.compile(
     r"^(?:(?:\S*/\S+|[a-z][\w.-]*(?::\d+)?|line \d+|E|(?i:[\w ]{0,12}(?:\berror|fatal)(?: occurred)?)): "
     r"(?!(?:command )?not found$|No such file|Permission denied)(?=\S+ \S)|npm \S+ )+"
 )
+_ONLY_THAT_IT_FAILED = re.compile(
+    r"(?i)\*\*\* \[.*\] Error \d+|(?:failed with|returned non-zero) exit (?:code|status)|^(?:build|task) failed\b"
+)
+"""What a runner says after any failure of the program that it ran."""
 _LONGEST = 90
 
 
@@ -44,6 +48,7 @@ def read_error(output: str) -> Error | None:
     telling = telling_lines(output)
     if not telling:
         return None
+    telling = [line for line in telling if not _ONLY_THAT_IT_FAILED.search(line)] or telling
     # Of several, the one that says most; a traceback ends with it.
     line = max(reversed(telling[-3:]), key=lambda line: min(len(line.split()), 4))
     words = max(re.split(r"`|\w+://\S+", "".join(sentences(_PREFIX.sub("", line))[:1])), key=len)

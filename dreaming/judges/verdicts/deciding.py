@@ -42,7 +42,9 @@ _RESERVATIONS = "restored_later quoted claim_is_rough from_the_web hearsay not_o
 _HINTS = """taken_back hypothetical hedge passing name_not_shown only_a_default rival_was_asked_for
     other_owner other_subject""".split()  # noqa: SIM905
 """Reservations that rest on one word."""
-_ANAPHOR = re.compile(r"(?i)(?:\w+,? ){0,2}?(?:th(?:at|is) one|it|they|theirs|those|he|she|his|hers)(?:'?(?:s|re))?\b")
+_ANAPHOR = re.compile(
+    r"(?i)(?:(?!we |i )\w+,? ){0,2}?(?:th(?:at|is) one|it|they|theirs|those|he|she|his|hers)(?:'?(?:s|re))?\b"
+)
 
 
 def decide(scored: list[Scored]) -> tuple[Finding, Scored | None]:
@@ -94,12 +96,12 @@ def _confidence(one: Scored) -> float:
         return reserved
     if _is_tuned(one) and p >= _OUTREADS:
         return p
-    if _is_tuned(one) and p < _SHOWN_ENOUGH and not (reading.spoken or attempts.failed(reading.turn)):
-        return RESERVED
     # A reply may name no subject, but then something near it must, or the claim's own value must be refused.
     unnamed = not (reading.part.about_user or seen["subject_window"] or seen["value_denied"] or seen["rival_worked"])
     if moods & {"question", "plan", "addition"} or unnamed or _is_elsewhere(one) or any(map(seen.get, _HINTS)):
         return reserved
+    if _is_tuned(one) and p < _SHOWN_ENOUGH and not (reading.spoken or attempts.failed(reading.turn)):
+        return RESERVED
     return p
 
 

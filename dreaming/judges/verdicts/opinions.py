@@ -80,7 +80,12 @@ class Opinions:
 def _pointed(reading: Reading, opinion: Opinion, lines: str, claim: str) -> Iterator[tuple[Swap, float]]:
     for wrong, right in product(opinion.old, opinion.new):
         old, new = _in_claim(reading, claim, _value(claim, wrong)), _value(lines, right)
-        if old and not _UNSPACED.search(old.text + new.text) and bag(new.text) - bag(old.text) and _is_evidence(reading, new.text):
+        if (
+            old
+            and not _UNSPACED.search(old.text + new.text)
+            and bag(new.text) - bag(old.text)
+            and _is_evidence(reading, new.text)
+        ):
             features = {"same_kind": float(old.kind == new.kind != "word"), "worked_instead": 0.0}
             yield Swap(old, new, swapped(reading, old, new), features), wrong.p * right.p
 
