@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dreaming.judges.base import Case, Finding
-from dreaming.judges.verdicts.deciding import RESERVED, decide
+from dreaming.judges.verdicts.deciding import decide
+from dreaming.judges.verdicts.reservations import RESERVED
 from dreaming.judges.verdicts.scoring import score
 from dreaming.judges.verdicts.shortlist import Scored
 from dreaming.judges.verdicts.weights import shipped

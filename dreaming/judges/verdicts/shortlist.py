@@ -38,6 +38,10 @@ class Scored:
     fixes: list[tuple[Swap, Score]] = field(default_factory=list)
     """The likeliest first."""
 
+    @property
+    def is_tuned(self) -> bool:
+        return self.against.model.startswith("tuned")
+
 
 def bearing(cases: Sequence[Case], readings: list[list[Reading]], models: EmbeddedModels) -> set[Reading]:
     """The readings that are about their claims, going by shared words and by likeness in meaning."""
