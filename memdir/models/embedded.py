@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -124,6 +125,7 @@ class EmbeddedModels:
                 )
                 fresh = {key: row.tobytes() for key, row in zip(chunk, rows, strict=True)}
             self._results.put(fresh)
+            _give_back_memory()
             known |= fresh
         numbers = np.frombuffer(b"".join(known[key] for key in keys), np.float16 if method else np.float32)
         return numbers.astype(np.float32).reshape(-1, width)
@@ -158,6 +160,7 @@ def _load(source: Source, folder: Path) -> Callable[..., Rows]:
         return _LOADED[source, folder]
     for other in [key for key in _LOADED if {key[0], source} == {ENTAILER, SECOND_OPINION}]:
         del _LOADED[other]
+        _give_back_memory()
     kinds: dict[Source, Callable[[Path, str], Callable[..., Rows]]] = {EMBEDDER: Embedder, SECOND_OPINION: Reader}
     try:
         return _LOADED.setdefault((source, folder), kinds.get(source, Classifier)(folder, source.weights))
@@ -165,3 +168,11 @@ def _load(source: Source, folder: Path) -> Callable[..., Rows]:
         raise ModelUnavailable(
             f"cannot load {source.repo}: {error}", f"Delete {folder.parent.parent} to download it again."
         ) from error
+
+
+def _give_back_memory() -> None:
+    """glibc keeps what a model has freed, hundreds of megabytes, until it is told otherwise."""
+    import ctypes
+
+    with suppress(AttributeError, OSError, TypeError):  # another C library
+        ctypes.CDLL(None).malloc_trim(0)

@@ -18,7 +18,7 @@ CONTRADICTED = 0.7
 RESERVED = 0.7
 """The most confidence that a contradiction gets in the face of a reservation. A dream proposes at this."""
 _WORTH_ASKING = 0.8
-"""What the tuned model must give a tool's output, in the face of a reservation, for a person to be asked."""
+"""What the tuned model must give output or a long turn, in the face of a reservation, for a person to be asked."""
 _SHOWN_ENOUGH = 0.9
 """Below this, output that nobody remarked on is too often about some other thing."""
 _RESTATED = 0.9
@@ -53,7 +53,8 @@ def confidence_against(one: Scored) -> float:
     if (repeats or seen.get("follows", 0) > 0.9) and not opposed:
         return 0.0
     clause = deciding_clause(reading, one.fixes[0][0] if best_fix(one) else None)
-    is_faint = one.is_tuned and p < _WORTH_ASKING and not (reading.spoken or seen.get("value_is_absent"))
+    is_remark = reading.spoken and not seen["long_turn"]
+    is_faint = one.is_tuned and p < _WORTH_ASKING and not (is_remark or seen.get("value_is_absent"))
     reserved = p / 2 if is_faint else RESERVED
     moods = cues(clause) if reading.spoken and not reading.choice else frozenset()
     if "reported" in moods or seen["other_setting"] == 1 or any(map(seen.get, _RESERVATIONS)):
