@@ -68,6 +68,13 @@ def test_a_repeat_adds_a_citation_and_no_line(memory):
     assert len({item.path for item in claim.citations}) == 2
 
 
+def test_a_rule_that_is_said_again_does_not_overturn_itself(memory):
+    said = [*OPENING, ("user", "Remember: always run the formatter before committing.")]
+    report = dream_over(memory, said, said)
+    assert "lessons that were overturned later" not in report.skipped
+    assert [len(claim.citations) for claim in claims(memory)] == [2]
+
+
 def test_a_bare_objection_waits_for_a_second_session(memory):
     dream_over(memory, [*OPENING, ("user", "no bullet points")])
     assert texts(memory) == []

@@ -12,6 +12,7 @@ from dreaming.judges.verdicts.shortlist import Scored, is_beside_the_point
 from dreaming.judges.verdicts.signals import deciding_clause
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, words
+from dreaming.language.sentences import plain
 from dreaming.language.values import find
 
 CONTRADICTED = 0.7
@@ -39,7 +40,7 @@ _ANAPHOR = re.compile(
 def confidence_against(one: Scored) -> float:
     """The fitted probability, held down by the rules of evidence, which no weight may outvote."""
     reading, seen = one.reading, one.against.features
-    if is_beside_the_point(one):
+    if is_beside_the_point(one) or _says_it_verbatim(reading):
         return 0.0
     if seen.get("value_is_absent") and (seen["restored_later"] or _only_inside_a_path(reading)):
         return 0.0
@@ -70,6 +71,12 @@ def confidence_against(one: Scored) -> float:
     if one.is_tuned and p < _SHOWN_ENOUGH and not (reading.spoken or attempts.failed(reading.turn)):
         return RESERVED
     return p
+
+
+def _says_it_verbatim(reading: Reading) -> bool:
+    """A claim's own "before" or "instead of" reads like a denial, even where the user only says the claim again."""
+    head, found, tail = reading.said.casefold().partition(plain(reading.target.claim.text).rstrip(".").casefold())
+    return bool(found) and not words(tail) and len(words(head)) <= 1 and not cues(head) and "?" not in tail
 
 
 def is_elsewhere(one: Scored) -> bool:
