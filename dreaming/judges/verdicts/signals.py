@@ -26,7 +26,7 @@ _SETTINGS = [
 """Places where one thing has different values. Naming two of a group means talking past each other."""
 _NOT_OURS = re.compile(
     r"(?i)\bgit (?:show|log|blame|stash)\b|\b(?:old|backups?|bak|archived?|legacy|examples?|samples?|fixtures?|vendor"
-    r"|node_modules|site-packages|third.party|tmp|changelog|drafts?|templates?|downloads)\b"
+    r"|node_modules|site-packages|third.party|tmp|changelog|drafts?|templates?)\b"
 )
 _STRANGERS = re.compile(
     r"(?i)\b(?:gh|glab) (?:issue|pr|mr|api|search)\b|\b(?:install|npx|curl|wget)\b"
