@@ -86,14 +86,13 @@ def _readable(one: Side, other: Side) -> bool:
 def _by_models(pairs: dict[int, tuple[Side, Side]], models: EmbeddedModels) -> dict[int, Judged]:
     """The pairs that are left out are for their words to decide."""
     plain_ones = {number for number, sides in pairs.items() if _by_words(*sides) >= _PLAIN}
-    cosines = closeness(list(pairs.values()), models)
-    rows = {number: surface(*sides) | more for (number, sides), more in zip(pairs.items(), cosines, strict=True)}
-    gate = fitted(__name__)["gate"]
-    likely = [number for number, row in rows.items() if number in plain_ones or gate.probability(row) >= _WORTH_READING]
-    judged = dict.fromkeys(pairs.keys() - plain_ones, _UNLIKE)
-    if likely and models.has_second_opinion():
-        return judged | dict(zip(likely, _by_the_larger([pairs[number] for number in likely], models), strict=True))
-    likely = [number for number in likely if number not in plain_ones]
+    others = {number: sides for number, sides in pairs.items() if number not in plain_ones}
+    cosines = closeness(list(others.values()), models)
+    rows = {number: surface(*sides) | more for (number, sides), more in zip(others.items(), cosines, strict=True)}
+    likely = [number for number, row in rows.items() if fitted(__name__)["gate"].probability(row) >= _WORTH_READING]
+    judged = dict.fromkeys(others, _UNLIKE)
+    if (asked := [*plain_ones, *likely]) and models.has_second_opinion():
+        return judged | dict(zip(asked, _by_the_larger([pairs[number] for number in asked], models), strict=True))
     for number, (more, implies) in zip(likely, entailment([pairs[number] for number in likely], models), strict=True):
         # Word order carries meaning, and the entailment model must vouch for a new one, as for a longer subject.
         vouched = all(implies) if rows[number]["same words"] else any(implies)

@@ -20,7 +20,8 @@ Features = dict[str, float]
 
 FOCUS_LENGTH = 260
 _CONTEXT_LENGTH = 700
-_GUTTER = re.compile(r"^\s*(?:\d+[→\t]|(?:\S+\.\w+[:-])?\d+[:-](?!\d))\s*")
+GUTTER = re.compile(r"^\s*(?:\d+[→\t]|(\S+\.\w+[:-])?\d+[:-](?!\d))\s*")
+"""A line's number, and as its one group the file that a search names before that."""
 _EXIT_CODE = re.compile(r"\AExit code:? \d+\n(?=.)")
 _ARGUMENTS = re.compile(r"\n|<<| (?:-m|--body|--message) [\"']| (?:offset|limit|description): ")
 _LONG_PATH = re.compile(r"(?<!\S)/(?:Users|home)/(?:[^\s/]+/){2,3}(?=[^\s/]+/[^\s/]+/\S)")
@@ -61,7 +62,7 @@ class Reading:
 
     @property
     def _lines(self) -> list[str]:
-        return [_GUTTER.sub("", line) for line in self.focus.split("\n")]
+        return [GUTTER.sub("", line) for line in self.focus.split("\n")]
 
     @cached_property
     def request(self) -> str:
@@ -168,7 +169,7 @@ def read(target: Target, excerpt: Excerpt) -> Reading | None:
             score += 0.8 * bool(found & {"change", "objection"}) - 0.6 * bool(found & {"question", "order"})
         else:
             score = sum(weight * shared([word], bag(piece)) for word, weight in weights.items())
-        return score + 0.7 * any(value.kind in kinds for value in values(_GUTTER.sub("", piece))) if score or own else 0
+        return score + 0.7 * any(value.kind in kinds for value in values(GUTTER.sub("", piece))) if score or own else 0
 
     at = max(range(len(pieces)), key=lambda at: bearing(pieces[at]))
     spoken = pieces[at] in own

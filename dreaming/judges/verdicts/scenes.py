@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from dreaming.judges.verdicts import attempts
-from dreaming.judges.verdicts.reading import Reading, command
+from dreaming.judges.verdicts.reading import GUTTER, Reading, command
 from dreaming.language.cues import cues
 from dreaming.language.overlap import bag, cover, shared, words
 from dreaming.language.sentences import plain, sentences
@@ -18,12 +18,12 @@ _WHOLE_TURN, _NEIGHBOUR, _SHORT, _BARE = 280, 170, 110, 40
 _FEW_WORDS = 6
 _FOLDERS = re.compile(r"(?m)^/(?:[^\s/:]+/)+?(?=(?:[^\s/:]+/){1,2}[^\s/:]+:)")
 """All but the last folders of a file that a search names before each line."""
-_LINE_NUMBER = re.compile(r"^\s*(?:\d+[→\t]|(\S+\.\w+[:-])?\d+[:-](?!\d))")
 
 
 def scene(reading: Reading) -> str:
     """What led up to the turn, the turn, and what at once took it back or made it good."""
-    return " ".join([*_before(reading), _middle(reading), *_after(reading)])
+    middle = _middle(reading)
+    return " ".join([*_before(reading, middle), middle, *_after(reading)])
 
 
 def statement(reading: Reading, correction: str = "") -> str:
@@ -64,13 +64,13 @@ def _around(passage: str, focus: str) -> str:
 
 
 def _result(turn: Turn, output: str) -> str:
-    lines = (squeeze(_LINE_NUMBER.sub(r"\1 ", line)) for line in output.split("\n") if not line.startswith("Exit code"))
+    lines = (squeeze(GUTTER.sub(r"\1 ", line)) for line in output.split("\n") if not line.startswith("Exit code"))
     asked = command(turn)
     asked = asked if len(asked) <= _SHORT else f"{asked[:_BARE]} {asked[_BARE - _SHORT :]}"
     return f"{asked and f'$ {asked} '}{'Error' if turn.failed else 'Output'}: {' | '.join(filter(None, lines))}"
 
 
-def _before(reading: Reading) -> Iterator[str]:
+def _before(reading: Reading, middle: str) -> Iterator[str]:
     """The turn that a reply answers, the user's last remark, and whichever turn best names the missing subject."""
     typed, wanted = reading.turn.role == "user", reading.target.whole.words
     roles = ("user", "assistant", "result") if typed else ("user", "result")
@@ -85,7 +85,7 @@ def _before(reading: Reading) -> Iterator[str]:
         kept.update(remarks)  # a reply that does not name the subject may be about whatever was asked for
     elif not typed or len(reading.turn.text) < _BARE:
         kept.update(at for at in remarks if len(turns[at].text) <= _SHORT)
-    seen = bag(" ".join([_middle(reading), *(lines[at] for at in kept)]))
+    seen = bag(" ".join([middle, *(lines[at] for at in kept)]))
     missing = [word for word in wanted if word[0] not in seen]
     gains = [(shared(missing, bag(line)), at) for at, line in enumerate(lines)]
     if gains and max(gains)[0] >= 1:
